@@ -1,0 +1,1 @@
+"""Audio on its way in: files, devices, channels, resampling and the STFT."""

@@ -1,0 +1,46 @@
+"""The `hearward` command."""
+
+import logging
+import sys
+from pkgutil import resolve_name
+
+import typer
+
+from hearward.errors import HearwardError
+
+# Each is the function `command` of the module of that name, in the order that the help lists them.
+COMMANDS = ("demo", "locate", "listen", "check", "arrays", "devices")
+COMMANDS += ("simulate", "corpus", "train", "evaluate", "reproduce")
+EXTRAS = {
+    "numba": "simulate",
+    "torch": "train",
+    "accelerate": "train",
+    "onnx": "train",
+    "distributed": "cluster",
+}
+
+
+def build_app(words: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(help="Tells where each talker is, from the audio of any microphone array.")(lambda: None)
+    # Loading only the command that was asked for keeps start-up short.
+    for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
+        app.command(name)(resolve_name(f"hearward.cli.{name}:command"))
+    return app
+
+
+def main() -> None:
+    logging.basicConfig(format="hearward: %(message)s")
+    logging.getLogger("hearward").setLevel(logging.INFO)
+    try:
+        build_app(sys.argv[1:])(prog_name="hearward")
+    except HearwardError as error:
+        sys.exit(f"hearward: {error}")
+    except OSError as error:
+        sys.exit(f"hearward: {error.filename}: {error.strerror}." if error.filename else f"hearward: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        sys.exit(
+            f"hearward: This needs {error.name}: install hearward with its [{EXTRAS[error.name]}] extra."
+        )

@@ -1,0 +1,33 @@
+"""Directions as unit vectors, and their angles.
+
+Azimuth runs counter-clockwise from +x, seen from +z, in [0, 360). Elevation is measured from the x-y plane,
+positive toward +z. Vectors lie along the last axis.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+SPEED_OF_SOUND_M_S = 343.0
+
+
+def unit_vector(azimuth_deg: ArrayLike, elevation_deg: ArrayLike = 0.0) -> np.ndarray:
+    azimuth, elevation = np.radians(azimuth_deg), np.radians(elevation_deg)
+    level = np.cos(elevation)
+    x = level * np.cos(azimuth)
+    vector = np.empty((*x.shape, 3))
+    vector[..., 0], vector[..., 1], vector[..., 2] = x, level * np.sin(azimuth), np.sin(elevation)
+    return vector
+
+
+def azimuth_of(vector: np.ndarray) -> np.ndarray:
+    # Adding a turn first keeps a tiny negative angle from coming out as 360.
+    return (np.degrees(np.arctan2(vector[..., 1], vector[..., 0])) + 360) % 360
+
+
+def elevation_of(vector: np.ndarray) -> np.ndarray:
+    return np.degrees(np.arctan2(vector[..., 2], np.hypot(vector[..., 0], vector[..., 1])))
+
+
+def azimuth_gap_deg(first_deg: ArrayLike, second_deg: ArrayLike) -> np.ndarray:
+    """The shorter way round between two azimuths, 0 to 180."""
+    return np.abs((np.subtract(first_deg, second_deg) + 180) % 360 - 180)

@@ -1,0 +1,33 @@
+"""The methods, by name."""
+
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+
+from hearward.arrays import MicArray
+from hearward.errors import HearwardError
+from hearward.methods.base import Method, Scores
+from hearward.methods.model import DEFAULT_MODEL, Description
+
+__all__ = ["Method", "Scores", "open_method"]
+
+# Named, not imported, so that a run loads only the one it uses.
+CLASSICAL = {"srp-phat": "hearward.methods.srp_phat:SrpPhat", "ipu-ls": "hearward.methods.ipu_ls:IpuLs"}
+FAMILIES = {"steered": "hearward.methods.steered:Steered", "phase-map": "hearward.methods.phase_map:PhaseMap"}
+
+
+def open_method(
+    array: MicArray, method: str | None = None, model: str | PathLike[str] | None = None
+) -> Method:
+    """A classical method by name, the model in a folder, or else the default model."""
+    if method in CLASSICAL:
+        if model is not None:
+            raise HearwardError(f"The method {method} uses no model: give a method or a model, not both.")
+        return resolve_name(CLASSICAL[method])(array)
+    if method not in (None, "steered"):
+        raise HearwardError(f"There is no method '{method}': choose steered, {' or '.join(CLASSICAL)}.")
+    folder = DEFAULT_MODEL if model is None else Path(model)
+    description = Description.read(folder)
+    if description.family not in FAMILIES:
+        raise HearwardError(f"The model in {folder} is of an unknown family, '{description.family}'.")
+    return resolve_name(FAMILIES[description.family])(array, folder, description)

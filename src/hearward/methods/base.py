@@ -1,0 +1,41 @@
+"""What every method is: spectra in, a score per direction out."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from hearward.arrays import MicArray
+from hearward.audio.stft import Stft
+
+
+class Scores(NamedTuple):
+    """For each (frame, azimuth): a score from 0 to 1 and, if the method gives one, the elevation there."""
+
+    values: np.ndarray
+    elevation_deg: np.ndarray | None = None
+
+
+class Method(ABC):
+    """One stream's scorer. Peaks, folding, counting and tracking are the same for all, and come after."""
+
+    array: MicArray
+    stft: Stft
+    grid_deg: np.ndarray
+    """Evenly spaced, rising azimuths: the full circle, or a half with both its ends."""
+    stride: int = 1
+    """STFT frames for each frame of scores."""
+    threshold: float = 0.5
+    """A peak with this score is a talker."""
+
+    @abstractmethod
+    def push(self, spectra: np.ndarray) -> Scores:
+        """Score the next spectra: (a positive multiple of `stride` frames, working microphones, bins)."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forget the audio so far."""
+
+    @abstractmethod
+    def use_microphones(self, working: tuple[int, ...]) -> None:
+        """Carry on with only these microphones of `array`, or raise `HearwardError`."""

@@ -1,0 +1,1 @@
+"""Simulated scenes: rooms, talkers and noise, repeatable from a seed."""
