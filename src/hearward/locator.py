@@ -1,5 +1,8 @@
 """Audio in, frames out. Files and live audio take this one path."""
 
+from collections.abc import Iterable
+from fractions import Fraction
+from numbers import Integral
 from os import PathLike
 
 import numpy as np
@@ -7,18 +10,25 @@ import numpy as np
 from hearward.arrays import ArraySource, load_array
 from hearward.audio.intake import Intake
 from hearward.audio.stft import StftStream
-from hearward.methods import Method, open_method
-from hearward.peaks import PeakFinder
+from hearward.errors import HearwardError
+from hearward.methods import Method, Scores, open_method
 from hearward.results import Frame
+from hearward.selection import Sector, Selection
+from hearward.tracking import Tracker
 
 # Work on this much audio at a time: it stays in the processor's cache, whatever the caller pushes.
 PIECE_SAMPLES = 8192
+MOST_TALKERS = 16
+# Of a gap in the audio, this much is run as silence, which brings out all that came before it.
+FLUSH_S = 0.25
 
 
 class Locator:
-    """Locates the talkers in a stream of audio.
+    """Locates the talkers in a stream of audio, and follows each under one `track_id`.
 
-    `talkers` skips detection and gives that many directions in every frame; `max_talkers` only caps the count.
+    `max_talkers` caps how many are reported at once. `talkers` is for evaluation: it skips detection and
+    tracking, and gives that many directions in every frame that has any sound. `rotate_deg` is added to every
+    azimuth. `ignore_deg` lists (from, to) sectors, counter-clockwise and after rotation, to report nothing in.
     """
 
     def __init__(
@@ -30,35 +40,42 @@ class Locator:
         model: str | PathLike[str] | None = None,
         talkers: int | None = None,
         max_talkers: int = 4,
+        rotate_deg: float = 0.0,
+        ignore_deg: Iterable[Sector] = (),
     ) -> None:
+        for name, count in ("talkers", 1 if talkers is None else talkers), ("max_talkers", max_talkers):
+            if not isinstance(count, Integral) or not 1 <= count <= MOST_TALKERS:
+                raise HearwardError(f"{name} must be a whole number from 1 to {MOST_TALKERS}, not {count!r}.")
+        if isinstance(method, Method) and model is not None:
+            raise HearwardError("Give a method or a model, not both.")
         self.array = load_array(array)
         self.rate = rate
+        self.rotate_deg = rotate_deg
+        self.ignore_deg = tuple(ignore_deg) if isinstance(ignore_deg, Iterable) else (ignore_deg,)
         self.method = method if isinstance(method, Method) else open_method(self.array, method, model)
-        self._peaks = PeakFinder(self.array, self.method.grid_deg)
-        self._floor = 0.0 if talkers else self.method.threshold
-        self._most = talkers or max_talkers
+        self.frame_s = self.method.stride * self.method.stft.hop / self.method.stft.rate
+        self._selection = Selection(self.array, self.method.grid_deg, rotate_deg, self.ignore_deg)
+        self.grid_deg = self._selection.grid_deg
+        """The rising azimuths that a frame's scores belong to."""
+        self._talkers, self._max_talkers = talkers, max_talkers
         self.reset()
-
-    @property
-    def grid_deg(self) -> np.ndarray:
-        """The azimuths that a frame's scores belong to."""
-        return self.method.grid_deg
-
-    @property
-    def frame_s(self) -> float:
-        return self.method.stride * self.method.stft.hop / self.method.stft.rate
 
     def reset(self) -> None:
         """Start a new stream, at time 0."""
         self._intake = Intake(self.array, self.rate, self.method.stft.rate)
         self._stft = StftStream(self.method.stft, len(self.array), self.method.stride)
+        self._tracker = Tracker(self.method.threshold, self.frame_s, self._max_talkers)
         self._working = tuple(range(len(self.array)))
         self._frame_count = 0
+        self._channel_count = self.array.stream_width
+        self._has_ended = False
         self.method.use_microphones(self._working)
         self.method.reset()
 
     def push(self, block: np.ndarray, last: bool = False) -> list[Frame]:
         """Take audio of any length, as (samples, channels), and return the frames that it finishes."""
+        if self._has_ended:
+            raise HearwardError("This stream has been finished: call reset() to start another.")
         frames: list[Frame] = []
         for audio, working in self._intake.push(block, last):
             if working != self._working:
@@ -67,19 +84,43 @@ class Locator:
             for start in range(0, len(audio), PIECE_SAMPLES):
                 spectra = self._stft.push(audio[start : start + PIECE_SAMPLES])
                 if len(spectra):
-                    frames += self._frames(
-                        spectra if len(working) == len(self.array) else spectra[:, working]
-                    )
+                    whole = len(working) == len(self.array)
+                    frames += self._frames(self.method.push(spectra if whole else spectra[:, working]))
+        if len(block):
+            self._channel_count = len(block[0])
+        self._has_ended = last
         return frames
+
+    def skip(self, samples: int) -> list[Frame]:
+        """Pass over audio that was lost, so that later times stay right. Its frames hold no talker.
+
+        This is far cheaper than pushing silence, which a program that has fallen behind could not afford.
+        """
+        if not isinstance(samples, Integral) or samples < 0:
+            raise HearwardError(f"The number of samples to skip must be 0 or more, not {samples!r}.")
+        stft = self.method.stft
+        frame_samples = Fraction(float(self.rate)) * self.method.stride * stft.hop / stft.rate
+        # Only a span that is whole in both samples and frames can be left out exactly.
+        spans = max(samples - round(FLUSH_S * self.rate), 0) // frame_samples.numerator
+        frames = self.push(np.zeros((samples - spans * frame_samples.numerator, self._channel_count), "f4"))
+        return frames + self._frames(
+            Scores(np.zeros((spans * frame_samples.denominator, len(self.grid_deg)), np.float32))
+        )
 
     def finish(self) -> list[Frame]:
         """End the stream, and return the frames that were still held back."""
-        return self.push(np.empty((0, len(self.array)), np.float32), last=True)
+        return [] if self._has_ended else self.push(np.empty((0, self._channel_count), np.float32), last=True)
 
-    def _frames(self, spectra: np.ndarray) -> list[Frame]:
-        scores = self.method.push(spectra)
+    def _frames(self, scores: Scores) -> list[Frame]:
+        if self._talkers:
+            found = self._selection.strongest(scores, self._talkers)
+        else:
+            # With room to spare, a talker who is being followed is not crowded out for a moment.
+            found = self._selection.peaks(scores, self._tracker.floor, self._max_talkers + 2)
         frames = []
-        for talkers, values in zip(self._peaks(scores, self._floor, self._most), scores.values, strict=True):
+        for peaks, values in zip(found, self._selection.scores(scores), strict=True):
             self._frame_count += 1
-            frames.append(Frame(self._frame_count * self.frame_s, tuple(talkers), values))
+            time_s = self._frame_count * self.frame_s
+            talkers = tuple(peaks) if self._talkers else self._tracker.step(time_s, peaks)
+            frames.append(tuple.__new__(Frame, (time_s, talkers, values, tuple(peaks))))
         return frames

@@ -1,9 +1,16 @@
-"""What locating gives back. All of it is immutable."""
+"""What locating gives back: frames, and the turns that they add up to."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
+# A talker who is quiet for no longer than this is still in the same turn.
+TURN_PAUSE_S = 0.5
+# Turns are listed by their start, but one that has ended waits no longer than this for an earlier one.
+TURN_WAIT_S = 30.0
 
 
 class Talker(NamedTuple):
@@ -16,11 +23,92 @@ class Talker(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Who talks at `time_s`, and the score, 0 to 1, for each azimuth of the method's grid."""
+    """Who talks at `time_s`, and the score, 0 to 1, for each azimuth of the locator's grid."""
 
     time_s: float
     talkers: tuple[Talker, ...]
     scores: np.ndarray
+    peaks: tuple[Talker, ...] = ()
+    """The directions that stand out in this frame alone, before tracking, strongest first."""
+
+
+class Turn(NamedTuple):
+    """One stretch of one talker's speech. Angles and confidence are means over its frames."""
+
+    start_s: float
+    end_s: float
+    track_id: int
+    azimuth_deg: float
+    elevation_deg: float | None
+    confidence: float
+    start_azimuth_deg: float
+    end_azimuth_deg: float
+
+
+class _OpenTurn:
+    """Running sums, so that a turn of any length takes the same memory."""
+
+    def __init__(self, start_s: float, first: Talker) -> None:
+        self.start_s = self.end_s = start_s
+        self.first = self.last = first
+        self.count = 0
+        self.x = self.y = self.elevation_deg = self.confidence = 0.0
+
+    def add(self, time_s: float, talker: Talker) -> None:
+        azimuth = math.radians(talker.azimuth_deg)
+        self.x += math.cos(azimuth)
+        self.y += math.sin(azimuth)
+        self.elevation_deg += talker.elevation_deg or 0.0
+        self.confidence += talker.confidence
+        self.count += 1
+        self.end_s, self.last = time_s, talker
+
+    def close(self, track_id: int) -> Turn:
+        return Turn(
+            self.start_s,
+            self.end_s,
+            track_id,
+            (math.degrees(math.atan2(self.y, self.x)) + 360) % 360,
+            None if self.first.elevation_deg is None else self.elevation_deg / self.count,
+            self.confidence / self.count,
+            self.first.azimuth_deg,
+            self.last.azimuth_deg,
+        )
+
+
+class TurnFinder:
+    """Takes a stream's frames, from its start, and gives each turn once it has ended."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, _OpenTurn] = {}
+        self._ended: list[Turn] = []
+        self._time_s = 0.0
+
+    def push(self, frames: Iterable[Frame]) -> list[Turn]:
+        turns: list[Turn] = []
+        for frame in frames:
+            for talker in frame.talkers:
+                if talker.track_id is not None:
+                    if talker.track_id not in self._open:
+                        self._open[talker.track_id] = _OpenTurn(self._time_s, talker)
+                    self._open[talker.track_id].add(frame.time_s, talker)
+            self._time_s = frame.time_s
+            if len(self._open) > len(frame.talkers) or self._ended:
+                turns += self._release(frame.time_s)
+        return turns
+
+    def finish(self) -> list[Turn]:
+        return self._release(math.inf)
+
+    def _release(self, now_s: float) -> list[Turn]:
+        for track_id in [key for key, turn in self._open.items() if now_s - turn.end_s > TURN_PAUSE_S]:
+            self._ended.append(self._open.pop(track_id).close(track_id))
+        if not self._ended:
+            return []
+        earliest_s = min((turn.start_s for turn in self._open.values()), default=math.inf)
+        due = [turn for turn in self._ended if turn.start_s <= earliest_s or now_s - turn.end_s > TURN_WAIT_S]
+        self._ended = [turn for turn in self._ended if turn not in due]
+        return sorted(due, key=lambda turn: (turn.start_s, turn.track_id))
 
 
 @dataclass(frozen=True)
@@ -30,6 +118,9 @@ class Result:
     frames: tuple[Frame, ...]
     grid_deg: np.ndarray
 
+    def __repr__(self) -> str:
+        return f"<Result: {len(self.frames)} frames, {len(self.turns)} turns>"
+
     @property
     def times_s(self) -> np.ndarray:
         return np.array([frame.time_s for frame in self.frames])
@@ -38,3 +129,9 @@ class Result:
     def scores(self) -> np.ndarray:
         """The score for every direction, as (frames, azimuths of `grid_deg`)."""
         return np.array([frame.scores for frame in self.frames]).reshape(-1, len(self.grid_deg))
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Who spoke, from when to when, and from where, in order of start."""
+        finder = TurnFinder()
+        return sorted(finder.push(self.frames) + finder.finish())

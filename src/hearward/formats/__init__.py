@@ -1,1 +1,31 @@
-"""Writers of results."""
+"""Writers of results, by name."""
+
+from typing import TextIO
+
+from hearward.errors import HearwardError
+from hearward.formats.base import Writer
+from hearward.formats.frames import Csv, Dcase, JsonLines
+from hearward.formats.odas import OdasTracks
+from hearward.formats.turns import AudacityLabels, Rttm, Table
+
+__all__ = ["FORMATS", "Writer", "open_writer", "writer_class"]
+
+FORMATS: dict[str, type[Writer]] = {
+    "table": Table,
+    "csv": Csv,
+    "jsonl": JsonLines,
+    "odas": OdasTracks,
+    "rttm": Rttm,
+    "dcase": Dcase,
+    "audacity": AudacityLabels,
+}
+
+
+def writer_class(name: str) -> type[Writer]:
+    if name not in FORMATS:
+        raise HearwardError(f"There is no format '{name}': choose one of {', '.join(FORMATS)}.")
+    return FORMATS[name]
+
+
+def open_writer(name: str, stream: TextIO, recording_name: str = "recording") -> Writer:
+    return writer_class(name)(stream, recording_name)

@@ -1,0 +1,65 @@
+"""Formats that give the talkers of each frame."""
+
+from collections.abc import Sequence
+
+from hearward.directions import unit_vector
+from hearward.formats.base import Writer, azimuth_text, numbered
+from hearward.results import Frame, Talker
+
+
+class Csv(Writer):
+    suffix = ".csv"
+    header = "time_s,track_id,azimuth_deg,elevation_deg,confidence\n"
+
+    def _text(self, frames: Sequence[Frame]) -> str:
+        rows = []
+        for frame in frames:
+            time = f"{frame.time_s:.3f}"
+            if not frame.talkers:
+                rows.append(f"{time},,,,\n")
+            for azimuth_deg, elevation_deg, confidence, track_id in frame.talkers:
+                elevation = "" if elevation_deg is None else f"{elevation_deg:z.1f}"
+                rows.append(
+                    f"{time},{track_id or ''},{azimuth_text(azimuth_deg)},{elevation},{confidence:.3f}\n"
+                )
+        return "".join(rows)
+
+
+class JsonLines(Writer):
+    suffix = ".jsonl"
+
+    def _text(self, frames: Sequence[Frame]) -> str:
+        return "".join(
+            f'{{"time_s": {frame.time_s:.3f}, "talkers": [{", ".join(map(_talker_json, frame.talkers))}]}}\n'
+            for frame in frames
+        )
+
+
+def _talker_json(talker: Talker) -> str:
+    # All numbers, so nothing needs escaping, and this is several times faster than the json module.
+    elevation = "null" if talker.elevation_deg is None else f"{talker.elevation_deg:z.1f}"
+    return (
+        f'{{"track_id": {talker.track_id or "null"}, "azimuth_deg": {azimuth_text(talker.azimuth_deg)}, '
+        f'"elevation_deg": {elevation}, "confidence": {talker.confidence:.3f}}}'
+    )
+
+
+class Dcase(Writer):
+    """Predictions as the DCASE SELD scorer reads them: `frame,class,source,x,y,z`, every 100 ms."""
+
+    suffix = ".dcase.csv"
+    STEP_S = 0.1
+    # The task has a class for female speech, 0, and one for male; hearward does not tell them apart.
+    SPEECH_CLASS = 0
+    _step = 0
+
+    def _text(self, frames: Sequence[Frame]) -> str:
+        rows = []
+        for frame in frames:
+            # Each step takes the frame that holds its middle.
+            while (self._step + 0.5) * self.STEP_S <= frame.time_s:
+                for number, talker in numbered(frame).items():
+                    x, y, z = unit_vector(talker.azimuth_deg, talker.elevation_deg or 0.0).tolist()
+                    rows.append(f"{self._step},{self.SPEECH_CLASS},{number - 1},{x:z.4f},{y:z.4f},{z:z.4f}\n")
+                self._step += 1
+        return "".join(rows)

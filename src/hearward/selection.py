@@ -1,0 +1,114 @@
+"""Which of a frame's directions are offered as talkers, and in whose frame of reference."""
+
+import logging
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from hearward.arrays import MicArray
+from hearward.directions import azimuth_gap_deg, azimuth_of, elevation_of, unit_vector
+from hearward.errors import HearwardError
+from hearward.methods import Scores
+from hearward.peaks import PeakFinder
+from hearward.results import Talker
+
+# A direction that makes up the count keeps this far from the others.
+APART_DEG = 10.0
+
+Sector = tuple[float, float]
+"""From one azimuth counter-clockwise to another, in degrees."""
+
+
+class Selection:
+    """Finds peaks, turns them by `rotate_deg`, and leaves out those that then lie in `ignore_deg`."""
+
+    def __init__(
+        self, array: MicArray, grid_deg: np.ndarray, rotate_deg: float, ignore_deg: Iterable[Sector]
+    ) -> None:
+        if not math.isfinite(rotate_deg):
+            raise HearwardError(f"The rotation must be a number of degrees, not {rotate_deg}.")
+        self._array = array
+        self._method_grid_deg = grid_deg
+        self._peaks = PeakFinder(array, grid_deg)
+        self._rotate_deg = float(rotate_deg) % 360
+        self._sectors = _starts_and_widths(ignore_deg)
+        turned_deg = (grid_deg + self._rotate_deg) % 360
+        self._order = np.argsort(turned_deg)
+        self.grid_deg = turned_deg[self._order]
+        self._is_plain = not self._rotate_deg and not self._sectors and (turned_deg == self.grid_deg).all()
+        self._kept = ~self._ignored(self._reported_deg(unit_vector(grid_deg)))
+        if self._sectors:
+            self._check_sectors()
+
+    def scores(self, scores: Scores) -> np.ndarray:
+        """The scores on `grid_deg`, with 0 where it is ignored."""
+        return scores.values if self._is_plain else (scores.values * self._kept).take(self._order, 1)
+
+    def peaks(self, scores: Scores, floor: float, most: int) -> list[list[Talker]]:
+        """For each frame, up to `most` peaks that score over `floor`, strongest first."""
+        if self._is_plain:
+            return self._peaks(scores, floor, most)
+        # Masking the scores instead would leave a false peak on the flank of an ignored source.
+        found = []
+        for peaks in self._peaks(scores, floor, len(self.grid_deg)):
+            turned = [Talker((peak[0] + self._rotate_deg) % 360, *peak[1:]) for peak in peaks]
+            found.append([peak for peak in turned if not self._is_ignored(peak.azimuth_deg)][:most])
+        return found
+
+    def strongest(self, scores: Scores, count: int) -> list[list[Talker]]:
+        """Exactly `count` directions for each frame that has any sound: peaks first, then the best of the rest."""
+        found = self.peaks(scores, 0.0, count)
+        for row, talkers in enumerate(found):
+            if len(talkers) < count and scores.values[row].any():
+                elevation_deg = None if scores.elevation_deg is None else scores.elevation_deg[row]
+                self._make_up(talkers, count, scores.values[row], elevation_deg)
+        return found
+
+    def _make_up(
+        self, talkers: list[Talker], count: int, values: np.ndarray, elevation_deg: np.ndarray | None
+    ) -> None:
+        directions = unit_vector(self._method_grid_deg, 0.0 if elevation_deg is None else elevation_deg)
+        azimuths_deg = self._reported_deg(directions)
+        has_elevation = elevation_deg is not None and self._array.shape != "line"
+        allowed = ~self._ignored(azimuths_deg)
+        while len(talkers) < count:
+            gaps_deg = azimuth_gap_deg(azimuths_deg[:, None], [talker.azimuth_deg for talker in talkers])
+            best = np.lexsort((values, gaps_deg.min(1, initial=APART_DEG), allowed))[-1]
+            elevation = float(elevation_of(self._array.fold(directions[best]))) if has_elevation else None
+            talkers.append(Talker(float(azimuths_deg[best]), elevation, float(values[best])))
+        talkers.sort(key=lambda talker: -talker.confidence)
+
+    def _reported_deg(self, directions: np.ndarray) -> np.ndarray:
+        return (azimuth_of(self._array.fold(directions)) + self._rotate_deg) % 360
+
+    def _is_ignored(self, azimuth_deg: float) -> bool:
+        return any((azimuth_deg - start) % 360 <= width for start, width in self._sectors)
+
+    def _ignored(self, azimuths_deg: np.ndarray) -> np.ndarray:
+        return np.array([self._is_ignored(azimuth_deg) for azimuth_deg in azimuths_deg.tolist()])
+
+    def _check_sectors(self) -> None:
+        if not self._kept.any():
+            raise HearwardError("The ignored sectors cover every direction that this array reports.")
+        for start, width in self._sectors:
+            heard_deg = self._reported_deg(unit_vector(np.linspace(start, start + width) - self._rotate_deg))
+            if not self._ignored(heard_deg[1:-1]).any():
+                logging.getLogger("hearward").warning(
+                    f"Ignoring {start:g} to {(start + width) % 360:g} degrees changes nothing: this array cannot"
+                    f" tell its two sides apart, and reports that sector at {heard_deg[-1]:.0f} to"
+                    f" {heard_deg[0]:.0f}."
+                )
+
+
+def _starts_and_widths(sectors: Iterable[Sector]) -> list[tuple[float, float]]:
+    try:
+        ends_deg = [(float(start), float(end)) for start, end in sectors]
+    except (TypeError, ValueError):
+        raise HearwardError("Give the sectors to ignore as (from, to) pairs, such as [(170, 190)].") from None
+    for start, end in ends_deg:
+        if not math.isfinite(end - start) or (end - start) % 360 == 0:
+            raise HearwardError(
+                f"A sector to ignore needs two different directions, not {start:g} and {end:g}."
+            )
+    return [(start % 360, (end - start) % 360) for start, end in ends_deg]
