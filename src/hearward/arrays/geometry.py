@@ -1,10 +1,12 @@
 """A microphone array, and which directions its shape can tell apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hearward.errors import HearwardError
 
@@ -14,24 +16,94 @@ FLATNESS_OF_APERTURE = 0.01
 # A component of a unit vector below this is rounding, not a tilt.
 TILT = 0.02
 
+MAX_MICROPHONES = 64
+MAX_CHANNELS = 256
+MAX_APERTURE_M = 3.0
+MIN_APERTURE_M = 0.004
+SAME_POINT_M = 0.0005
+
 Shape = Literal["line", "flat", "solid"]
+
+
+def as_positions(coordinates: ArrayLike) -> np.ndarray:
+    """A new (microphones, 3) array from rows of two or three coordinates."""
+    try:
+        positions = np.array(coordinates, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise HearwardError("An array needs one row of 2 or 3 numbers for each microphone.") from None
+    if positions.size <= 3 and len(np.atleast_2d(positions)) < 2:
+        raise HearwardError("An array needs at least 2 microphones, as rows of 2 or 3 coordinates.")
+    if positions.ndim != 2 or positions.shape[1] not in (2, 3):
+        transposed = ", which looks transposed" * (positions.ndim == 2 and len(positions) in (2, 3))
+        raise HearwardError(
+            f"An array needs one row of 2 or 3 coordinates for each microphone, "
+            f"but this has the shape {positions.shape}{transposed}."
+        )
+    if len(positions) > MAX_MICROPHONES:
+        raise HearwardError(f"The array has {len(positions)} microphones; the limit is {MAX_MICROPHONES}.")
+    for microphone in np.flatnonzero(~(np.abs(positions) < 1e9).all(1))[:1]:
+        raise HearwardError(f"Microphone {microphone} has a coordinate that is not a usable number.")
+    return np.pad(positions, ((0, 0), (0, 3 - positions.shape[1])))
 
 
 @dataclass(frozen=True, eq=False)
 class MicArray:
-    """Microphone positions, as (microphones, 3), in the user's own coordinates."""
+    """Microphone positions, as (microphones, 3), in the user's own coordinates, and how they are wired."""
 
     positions_m: np.ndarray
     name: str = "array"
+    channels: tuple[int, ...] | None = None
+    """The audio channel of each microphone. None: the audio is just the microphones, in order."""
+    device_channels: int | None = None
+    """How many channels the device sends, where that is known."""
+    inverted: tuple[int, ...] = ()
+    """Audio channels whose polarity is reversed."""
+    advice: str = ""
+    """What to tell a user whose audio lacks the microphones."""
 
     def __post_init__(self) -> None:
-        positions_m = np.array(self.positions_m, dtype=float)
+        positions_m = as_positions(self.positions_m)
         positions_m.setflags(write=False)
         object.__setattr__(self, "positions_m", positions_m)
-        if len(positions_m) < 2:
-            raise HearwardError("An array needs at least 2 microphones to give a direction.")
+        if self.aperture_m > MAX_APERTURE_M:
+            raise HearwardError(
+                f"The array is {self.aperture_m:g} m wide, over the limit of {MAX_APERTURE_M:g} m: "
+                "if its coordinates are not in metres, name their unit, or give --scale 0.001 for mm."
+            )
+        if 0 < self.aperture_m < MIN_APERTURE_M:
+            raise HearwardError(
+                f"The array is only {self.aperture_m * 1000:.2g} mm wide: its coordinates must be in metres."
+            )
+        for first, second in np.argwhere(np.triu(self.distances_m < SAME_POINT_M, 1))[:1]:
+            raise HearwardError(f"Microphones {first} and {second} (counted from 0) are at the same point.")
         if self.shape == "line" and np.hypot(*self.axis[:2]) < TILT:
             raise HearwardError("The microphones lie on a vertical line, which cannot give an azimuth.")
+
+    @property
+    def stream_width(self) -> int:
+        """How many channels to ask a device for."""
+        return self.device_channels or max(self.channels or range(len(self))) + 1
+
+    def pick(self, width: int) -> tuple[int, ...]:
+        """The channel of each microphone in audio that has `width` channels."""
+        channels = self.channels or tuple(range(len(self)))
+        any_width = self.channels is not None and self.device_channels is None
+        if width == self.stream_width or (any_width and width > self.stream_width):
+            return channels
+        if self.device_channels and width == len(self):
+            return tuple(sorted(channels).index(channel) for channel in channels)
+        has = f"The audio has {width} channel{'s' * (width != 1)}"
+        if any_width:
+            raise HearwardError(f"{has}, so there is no channel {max(channels)} (channels count from 0).")
+        wants = f"{self.name} has {len(self)} microphones"
+        wants += f" among {self.stream_width} channels" * (self.stream_width != len(self))
+        if width > len(self):
+            raise HearwardError(f"{has}, but {wants}: pick them with --channels.")
+        raise HearwardError(f"{has}, but {wants}{': ' * bool(self.advice)}{self.advice}.")
+
+    def subset(self, microphones: Sequence[int]) -> "MicArray":
+        """The geometry of only these microphones."""
+        return MicArray(self.positions_m[list(microphones)], self.name)
 
     def __len__(self) -> int:
         return len(self.positions_m)

@@ -1,0 +1,181 @@
+"""Recordings on disk or on standard input, read a block at a time."""
+
+import logging
+import os
+import re
+import shutil
+import struct
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import soundfile
+
+from hearward.errors import HearwardError
+
+AudioFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+STDIN = "-"
+BLOCK_S = 1.024
+MAX_BLOCK_SAMPLES = 1 << 16
+# What libsndfile gives as the length of a stream whose header has none.
+UNKNOWN_LENGTH = 1 << 62
+# The narrowest type that loses nothing. Everything else fits float32.
+DTYPES = {"PCM_16": "int16", "PCM_U8": "int16", "PCM_S8": "int16", "DOUBLE": "float64"}
+
+log = logging.getLogger("hearward")
+
+
+class Recording(NamedTuple):
+    name: str
+    rate: int
+    channels: int
+    duration_s: float | None
+    blocks: Iterator[np.ndarray]
+    """The audio, as (samples, channels). It can be gone through once."""
+
+
+class _Forward(soundfile.SoundFile):
+    """soundfile seeks after every read, which is slow in FLAC and fails at the end of a cut file."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+@contextmanager
+def open_recording(files: AudioFiles) -> Iterator[Recording]:
+    """One audio file, `-` for standard input, or one mono file for each channel."""
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
+    if not paths:
+        raise HearwardError("No audio file was given.")
+    # A shell's wildcard puts 10 before 2.
+    if paths == sorted(paths) and len({channel_pattern(path) for path in paths}) == 1:
+        paths.sort(key=natural_order)
+    with ExitStack() as stack:
+        parts = [_open(path, stack) for path in paths]
+        yield parts[0] if len(parts) == 1 else _side_by_side(paths, parts)
+
+
+def natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def channel_pattern(path: Path) -> Path:
+    """The path without the last number in its name, which the mono files of one recording share."""
+    stem = re.sub(r"[-_. ]*(?:(?<![a-z])(?:ch|channel|mic))?[-_. ]*\d+(?=\D*$)", "", path.stem, flags=re.I)
+    return path.parent / f"{stem or path.absolute().parent.name}{path.suffix}"
+
+
+def _open(path: Path, stack: ExitStack) -> Recording:
+    label = "standard input" if str(path) == STDIN else str(path)
+    try:
+        file: BinaryIO = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(path.open("rb", 0))
+    except OSError as error:
+        raise HearwardError(f"{label} cannot be read: {str(error.strerror).lower()}.") from error
+    if str(path) == STDIN or not file.seekable():
+        # libsndfile needs to seek, in FLAC and in any header that was written to a pipe.
+        spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(file, spool)
+        spool.flush()
+        file = spool.raw  # type: ignore[assignment]
+    unlisted = _unlisted_samples(file)
+    file.seek(0)
+    try:
+        sound = stack.enter_context(_Forward(file if os.name == "nt" else os.dup(file.fileno())))
+    except soundfile.LibsndfileError as error:
+        reason = error.error_string.removeprefix("Error : ").rstrip(".") if file.seek(0, 2) else "it is empty"
+        raise HearwardError(f"{label} is not audio that can be read ({reason}).") from error
+    size = min(round(BLOCK_S * sound.samplerate), MAX_BLOCK_SAMPLES)
+    if unlisted and re.fullmatch(r"PCM_\w+|FLOAT|DOUBLE", sound.subtype):
+        log.warning("%s was not closed properly: reading past the end that its header gives.", label)
+        start, end, row = unlisted
+        samples, blocks = (end - start) // row, _raw_blocks(file, sound, start, size * row)
+    else:
+        samples, blocks = sound.frames, _blocks(sound, label, size)
+    duration_s = samples / sound.samplerate if samples < UNKNOWN_LENGTH else None
+    name = "stdin" if str(path) == STDIN else path.stem
+    return Recording(name, sound.samplerate, sound.channels, duration_s, blocks)
+
+
+def _blocks(sound: soundfile.SoundFile, label: str, size: int) -> Iterator[np.ndarray]:
+    done = 0
+    try:
+        while len(block := sound.read(size, DTYPES.get(sound.subtype, "float32"), always_2d=True)):
+            done += len(block)
+            yield block
+    except soundfile.LibsndfileError as error:
+        if not done:
+            raise HearwardError(f"{label} is damaged from its start.") from error
+        log.warning("%s is damaged or cut short: it ends at %.1f s.", label, done / sound.samplerate)
+
+
+def _unlisted_samples(file: BinaryIO) -> tuple[int, int, int] | None:
+    """For a WAV file whose samples outrun its header: their start, their end and the bytes in a row.
+
+    A recorder writes the length last, so a crash leaves 0 or an old value, and libsndfile believes it.
+    """
+    end = file.seek(0, 2)
+    file.seek(0)
+    if (riff := file.read(12))[:4] not in (b"RIFF", b"RF64") or riff[8:] != b"WAVE":
+        return None
+    row = long_size = 0
+    for _ in range(100):
+        start = file.tell() + 8
+        tag, size, body = struct.unpack("<4sI16s", file.read(24).ljust(24, b"\0"))
+        if tag == b"data":
+            listed_end = start + (long_size if riff[:4] == b"RF64" else size)
+            file.seek(min(listed_end, end))
+            # Writers differ on padding an odd length, and some append an ID3 tag.
+            is_chunk = re.match(rb"\0?(ID3|TAG|[\w ]{4}...\0)", file.read(9), re.S)
+            return None if is_chunk or not row or end - listed_end < 8 + row else (start, end, row)
+        if tag == b"fmt ":
+            row = int.from_bytes(body[12:14], "little")
+        if tag == b"ds64":
+            long_size = int.from_bytes(body[8:], "little")
+        file.seek(start + size + size % 2)
+    return None
+
+
+def _raw_blocks(file: BinaryIO, sound: soundfile.SoundFile, start: int, size: int) -> Iterator[np.ndarray]:
+    file.seek(start)
+    while data := file.read(size):
+        with _Forward(
+            BytesIO(data), "r", sound.samplerate, sound.channels, sound.subtype, "LITTLE", "RAW"
+        ) as raw:
+            yield raw.read(raw.frames, DTYPES.get(sound.subtype, "float32"), always_2d=True)
+
+
+def _side_by_side(paths: list[Path], parts: list[Recording]) -> Recording:
+    for path, part in zip(paths, parts, strict=True):
+        if part.channels != 1:
+            raise HearwardError(
+                f"{path} has {part.channels} channels: give one mono file for each microphone, "
+                "or --out FOLDER for many recordings."
+            )
+        if part.rate != parts[0].rate:
+            raise HearwardError(f"{path} is at {part.rate} Hz, but {paths[0]} is at {parts[0].rate} Hz.")
+    durations_s = [part.duration_s for part in parts if part.duration_s is not None]
+    if durations_s and max(durations_s) - min(durations_s) > 0.1:
+        log.warning(
+            "The mono files last from %.1f to %.1f s: they must start together, and the shortest sets the end.",
+            min(durations_s),
+            max(durations_s),
+        )
+
+    def blocks() -> Iterator[np.ndarray]:
+        for columns in zip(*(part.blocks for part in parts), strict=False):
+            yield np.hstack([column[: min(map(len, columns))] for column in _one_scale(columns)])
+
+    name = channel_pattern(paths[0]).stem
+    return Recording(name, parts[0].rate, len(parts), min(durations_s, default=None), blocks())
+
+
+def _one_scale(columns: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+    if all(column.dtype == columns[0].dtype for column in columns):
+        return columns
+    return [column / 32768 if column.dtype == np.int16 else column for column in columns]
