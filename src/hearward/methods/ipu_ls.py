@@ -1,0 +1,80 @@
+"""IPU-LS: each bin fits a plane wave to its phase differences, unwrapped toward what lower bins found.
+
+A reconstruction from Section VI-B of Bohlender et al. (2021). With phi the pairs' phases and Q the matrix
+whose rows are (2 pi f / c)(r_m - r_n), a guess u0 unwraps them as Q u0 + wrap(phi - Q u0), and the
+estimate is pinv(Q) times that. Of the guesses, the one that leaves the least residual is kept.
+"""
+
+import numpy as np
+
+from hearward.arrays.geometry import FLATNESS_OF_APERTURE
+from hearward.directions import unit_vector
+from hearward.methods.narrowband import Narrowband
+
+
+class IpuLs(Narrowband):
+    guesses = 3
+    """How many peaks of the lower bins' histogram are tried. The paper tries one for each talker."""
+    band_bins = 8
+    """Bins that share their guesses. The paper's 1 is too slow for live audio."""
+
+    def _prepare(self) -> None:
+        array = self._heard_by
+        is_horizontal = len(self._elevations_deg) == 1 and not self._is_one_sided
+        baselines_m = self._baselines_m * [1, 1, 0] if is_horizontal else self._baselines_m
+        # Work in the directions that the array spans, so that rounded coordinates are not fitted.
+        left, lengths_m, right = np.linalg.svd(baselines_m, full_matrices=False)
+        rank = {"line": 1, "flat": 2, "solid": 3}[array.shape]
+        rank = min(rank, int((lengths_m > 0.1 * FLATNESS_OF_APERTURE * lengths_m[0]).sum()))
+        self._basis = left[:, :rank].astype(np.float32)
+        self._to_direction = right[:rank] / lengths_m[:rank, None]
+        self._turns_per_m = (self._wavenumbers / (2 * np.pi)).astype(np.float32)
+        # The last class stands for no guess, which leaves the phases as they are.
+        guesses = unit_vector(self.grid_deg[:, None], self._elevations_deg)
+        self._guess_paths_m = np.pad(guesses @ baselines_m.T, ((0, 1), (0, 0), (0, 0))).astype(np.float32)
+        self._unaliased_bins = max(1, int((self._wavenumbers * array.aperture_m < np.pi).sum()))
+        self._around = np.pad(np.arange(len(self.grid_deg)), 1, "reflect" if self.half_plane else "wrap")
+
+    def _votes(self, cross: np.ndarray) -> np.ndarray:
+        turns = np.arctan2(cross.imag.copy(), cross.real.copy()) / np.float32(2 * np.pi)
+        low = slice(self._unaliased_bins)
+        votes = [self._classes_of_fit(turns[:, low] @ self._basis, low)]
+        histogram = np.zeros((len(turns), len(self.grid_deg)), int)
+        for start in range(self._unaliased_bins, turns.shape[1], self.band_bins):
+            histogram += self._count(votes[-1])
+            band = slice(start, start + self.band_bins)
+            votes.append(self._classes_of_fit(self._best_fit(turns[:, band], histogram, band), band))
+        return np.concatenate(votes, 1)
+
+    def _highest_peaks(self, histogram: np.ndarray) -> np.ndarray:
+        """The classes to try, as (frames, guesses). A frame that is short of peaks repeats its highest."""
+        padded = histogram.take(self._around, 1)
+        peaks = histogram * ((histogram >= padded[:, :-2]) & (histogram >= padded[:, 2:]))
+        rows = np.arange(len(peaks))
+        found = [np.full(len(peaks), len(self.grid_deg))]
+        for _ in range(self.guesses):
+            top = peaks.argmax(1)
+            found.append(np.where(peaks[rows, top] > 0, top, found[-1]))
+            peaks[rows, top] = 0
+        return np.stack(found[1:], 1)
+
+    def _best_fit(self, turns: np.ndarray, histogram: np.ndarray, band: slice) -> np.ndarray:
+        """The least-squares fit, as (frames, bins, rank), to phases in turns, as (frames, bins, pairs)."""
+        frames, bins, pairs = turns.shape
+        paths_m = self._guess_paths_m[self._highest_peaks(histogram)].reshape(frames, 1, -1, pairs)
+        turns = turns[:, :, None]
+        unwrapped = turns + np.rint(paths_m * self._turns_per_m[band, None, None] - turns)
+        unwrapped = unwrapped.reshape(-1, pairs)
+        fits = unwrapped @ self._basis
+        unwrapped -= fits @ self._basis.T
+        best = np.einsum("gp,gp->g", unwrapped, unwrapped).reshape(frames * bins, -1).argmin(1)
+        return fits[best + paths_m.shape[2] * np.arange(frames * bins)].reshape(frames, bins, -1)
+
+    def _classes_of_fit(self, fits: np.ndarray, band: slice) -> np.ndarray:
+        directions = fits @ self._to_direction / self._turns_per_m[band, None]
+        if self._heard_by.shape == "line":
+            return self._classes(self._heard_by.fold(directions))
+        if self._is_one_sided:
+            unseen = np.sqrt(np.maximum(1 - (directions**2).sum(-1, keepdims=True), 0))
+            directions += unseen * self._heard_by.front
+        return self._classes(directions)
