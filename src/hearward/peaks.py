@@ -3,6 +3,7 @@
 import numpy as np
 
 from hearward.arrays import MicArray
+from hearward.arrays.geometry import TILT
 from hearward.directions import azimuth_of, elevation_of, unit_vector
 from hearward.methods import Scores
 from hearward.results import Talker
@@ -21,6 +22,8 @@ class PeakFinder:
         circle = np.isclose(self._step_deg * len(grid_deg), 360)
         self._padded = np.pad(np.arange(len(grid_deg)), 1, "wrap" if circle else "reflect")
         self._has_mirror = array.shape != "solid" and not array.is_level
+        # A method without elevation searches the horizontal plane, and a tilted mirror would lift it out.
+        self._mirror_is_upright = self._has_mirror and abs(array.front[2]) < TILT
 
     def __call__(self, scores: Scores, floor: float, most: int) -> list[list[Talker]]:
         """For each frame, up to `most` peaks that score over `floor`, strongest first."""
@@ -36,7 +39,8 @@ class PeakFinder:
         offset = 0.5 * (after - before) / (2 * top - before - after + 1e-12)
         elevation_deg = 0.0 if scores.elevation_deg is None else scores.elevation_deg[rows, columns]
         directions = unit_vector(self._grid_deg[columns] + offset * self._step_deg, elevation_deg)
-        directions = self._array.fold(directions)
+        if scores.elevation_deg is not None or self._mirror_is_upright:
+            directions = self._array.fold(directions)
         has_elevation = scores.elevation_deg is not None and self._array.shape != "line"
         elevations = elevation_of(directions).tolist() if has_elevation else [None] * len(rows)
         peaks = zip(

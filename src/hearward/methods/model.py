@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from hearward.arrays import MicArray
 from hearward.audio.stft import Stft
 from hearward.errors import HearwardError
 
@@ -17,6 +18,7 @@ DESCRIPTION_FILE = "model.json"
 DEFAULT_MODEL = Path(__file__).parents[1] / "models" / "steered"
 # A graph's output `next_x` is its input `x` in the next call. Each starts as zeros.
 NEXT = "next_"
+SAME_POSITION_M = 0.001
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,17 @@ class Description:
     """What else the family needs to run the graph."""
     training: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+
+    def check_array(self, array: MicArray) -> None:
+        """Refuse any array but the one that the model was trained for, wherever its origin lies."""
+        if self.positions_m is None:
+            return
+        trained_m = MicArray(np.array(self.positions_m)).centred_m
+        if len(trained_m) != len(array) or np.abs(trained_m - array.centred_m).max() > SAME_POSITION_M:
+            raise HearwardError(
+                f"This model was trained for another array, of {len(trained_m)} microphones: "
+                f"use the positions in its {DESCRIPTION_FILE}, or the default model."
+            )
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1) + "\n"

@@ -1,0 +1,45 @@
+"""`steered`, the default method: one recurrent network for any array."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hearward.arrays import MicArray
+from hearward.methods.base import Method, Scores
+from hearward.methods.model import Description, Graph
+from hearward.methods.steering import GRID_DEG, STFT, STRIDE, steering_tables
+
+# STFT frames in one call. More would leave the processor's cache, and overflow the graph's running means.
+LONGEST_CALL = 32
+
+
+class Steered(Method):
+    stft = STFT
+    stride = STRIDE
+    grid_deg = GRID_DEG
+
+    def __init__(self, array: MicArray, folder: Path, description: Description) -> None:
+        description.check_array(array)
+        self.array = array
+        self.threshold = description.threshold
+        self._graph = Graph(folder)
+        self._working: tuple[int, ...] = ()
+        self.use_microphones(tuple(range(len(array))))
+
+    def use_microphones(self, working: tuple[int, ...]) -> None:
+        if working != self._working:
+            self._tables = steering_tables(MicArray(self.array.positions_m[list(working)]))
+            self._working = working
+
+    def reset(self) -> None:
+        self._graph.reset()
+
+    def push(self, spectra: np.ndarray) -> Scores:
+        if len(spectra) > LONGEST_CALL:
+            parts = [
+                self.push(spectra[start : start + LONGEST_CALL])
+                for start in range(0, len(spectra), LONGEST_CALL)
+            ]
+            return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        interleaved = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
+        return Scores(*self._graph(spectra=interleaved, **self._tables))

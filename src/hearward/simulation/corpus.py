@@ -1,0 +1,99 @@
+"""A folder of recordings, as an endless supply of mono sound at unit level."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from hearward.errors import HearwardError
+
+RATE = 16_000
+SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
+# Files are decoded on first use, in clips, so that neither a large corpus nor a long file fills memory.
+CLIP_S = 20
+CACHED_CLIPS = 1200
+PAUSE_BLOCK = 160
+PAUSE_POWER = 0.004
+PAPER_PAUSE_S = 0.01
+
+
+def shorten_pauses(speech: np.ndarray, longest_s: float = PAPER_PAUSE_S) -> np.ndarray:
+    """Cut every stretch more than 24 dB under the mean power down to `longest_s`."""
+    blocks = speech[: len(speech) // PAUSE_BLOCK * PAUSE_BLOCK].reshape(-1, PAUSE_BLOCK)
+    power = np.square(blocks).mean(1)
+    index = np.arange(len(blocks))
+    last_loud = np.maximum.accumulate(
+        np.where(power > PAUSE_POWER * np.square(speech).mean(), index, -np.inf)
+    )
+    return blocks[index - last_loud <= round(longest_s * RATE / PAUSE_BLOCK)].ravel()
+
+
+@lru_cache(CACHED_CLIPS)
+def _decode(path: Path, start: int, stop: int, longest_pause_s: float | None) -> np.ndarray:
+    try:
+        audio, rate = soundfile.read(path, start=start, stop=stop, dtype="float32", always_2d=True)
+    except soundfile.SoundFileError as error:
+        raise HearwardError(f"{path} cannot be read as audio.") from error
+    sound = (
+        soxr.resample(np.nan_to_num(audio[:, 0]), rate, RATE) if rate != RATE else np.nan_to_num(audio[:, 0])
+    )
+    if not len(sound) or not np.ptp(sound):
+        return sound[:0]
+    sound = (sound - sound.mean()) / sound.std()
+    return sound if longest_pause_s is None else shorten_pauses(sound, longest_pause_s)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    folder: Path
+    clips: list[tuple[Path, int, int]]
+    weights: np.ndarray
+    longest_pause_s: float | None
+
+    @classmethod
+    def load(
+        cls, folder: str | PathLike[str], longest_pause_s: float | None = PAPER_PAUSE_S, skip: str = "\0"
+    ) -> "Corpus":
+        """Every audio file under `folder` without `skip` in its name. A pause of None keeps pauses whole."""
+        folder = Path(folder)
+        clips, seconds = [], []
+        for path in sorted(folder.rglob("[!.]*")):
+            if path.suffix.lower() not in SUFFIXES or skip in path.name.lower() or not path.is_file():
+                continue
+            try:
+                info = soundfile.info(path)
+            except soundfile.SoundFileError as error:
+                raise HearwardError(f"{path} cannot be read as audio.") from error
+            count = -(-info.frames // (CLIP_S * info.samplerate))
+            for index in range(count):
+                clips.append((path, index * info.frames // count, (index + 1) * info.frames // count))
+                seconds.append(info.duration / count)
+        if not clips:
+            raise HearwardError(f"There are no audio files under {folder}.")
+        # A subfolder is usually one speaker: keep those with the most audio from drowning the rest.
+        totals: dict[Path, float] = Counter()
+        for (path, *_), length in zip(clips, seconds, strict=True):
+            totals[path.parent] += length
+        weights = np.array(seconds) / np.sqrt([totals[path.parent] for path, *_ in clips])
+        return cls(folder, clips, weights / weights.sum(), longest_pause_s)
+
+    def utterance(self, rng: np.random.Generator) -> np.ndarray:
+        """One whole clip, drawn at random."""
+        for _ in range(100):
+            sound = _decode(*self.clips[rng.choice(len(self.clips), p=self.weights)], self.longest_pause_s)
+            if len(sound):
+                return sound
+        raise HearwardError(f"The audio under {self.folder} is silent.")
+
+    def excerpt(self, rng: np.random.Generator, samples: int) -> np.ndarray:
+        """`samples` of sound from a random point, joined to further clips where the first ends."""
+        first = self.utterance(rng)
+        parts = [first[rng.integers(max(len(first) - samples, len(first) // 2, 1)) :][:samples]]
+        while (missing := samples - sum(map(len, parts))) > 0:
+            parts.append(self.utterance(rng)[:missing])
+        return np.concatenate(parts)

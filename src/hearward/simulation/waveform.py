@@ -1,0 +1,170 @@
+"""Renders a scene as the waveform at each microphone: Bohlender et al., equation 1."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from scipy import fft
+
+from hearward.directions import azimuth_of, unit_vector
+from hearward.simulation.corpus import PAPER_PAUSE_S, RATE, Corpus
+from hearward.simulation.noise import DiffuseField
+from hearward.simulation.room import SAMPLES_PER_M, impulse_response
+from hearward.simulation.scene import Flaws, Scene, Sound, Turn
+from hearward.simulation.synthetic import coloured, synthetic_sound
+
+IMAGES_S = 0.035
+# A walking talker is a row of still ones, this far apart, faded into each other.
+WALKING_STEP_DEG = 3.0
+WALL_GAP_M = 0.05
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """What scenes are made of. Without recordings of noise, synthetic sounds take their place."""
+
+    speech: Corpus
+    noise: Corpus | None = None
+
+    @classmethod
+    def load(
+        cls, speech: Path, noise: Path | None = None, longest_pause_s: float = PAPER_PAUSE_S
+    ) -> "Sounds":
+        # Babble is made from the speech. Played from one direction as noise, it would teach that talkers are none.
+        return cls(
+            Corpus.load(speech, longest_pause_s), Corpus.load(noise, None, skip="babble") if noise else None
+        )
+
+    def draw(self, rng: np.random.Generator, sound: Sound, samples: int, count: int = 1) -> np.ndarray:
+        """`count` unrelated signals of one kind, as (count, samples)."""
+        if sound == "speech":
+            return np.stack([self.speech.excerpt(rng, samples) for _ in range(count)])
+        if sound in ("white", "coloured"):
+            white = rng.standard_normal((count, samples), np.float32)
+            return white if sound == "white" else coloured(rng, white, rng.uniform(-6, 0), rng.uniform(0, 4))
+        # Shifted copies of one sound keep its character in every channel, and are unrelated enough.
+        shift = RATE * 3 // 8
+        length = samples + (count - 1) * shift
+        if sound == "babble":
+            whole = self.draw(rng, "speech", length, int(rng.integers(5, 13))).sum(0)
+        elif sound == "recording" and self.noise:
+            whole = _varied(rng, self.noise, length, 0.5)
+        else:
+            whole = synthetic_sound(rng, length)
+        return np.stack([whole[index * shift :][:samples] for index in range(count)])
+
+
+class Rendering(NamedTuple):
+    audio: np.ndarray
+    """(samples, microphones) at 16 kHz. A talker at 0 dB has unit power."""
+    direct: np.ndarray
+    """The part of the first microphone's signal that is speech on its direct path."""
+
+
+def render(scene: Scene, sounds: Sounds) -> Rendering:
+    """The same scene and sounds always give the same samples."""
+    rng = np.random.default_rng(scene.seed)
+    samples, count = round(scene.duration_s * RATE), len(scene.positions_m)
+    field = DiffuseField(scene.positions_m)
+    tail = field(rng, int((1.5 * scene.room.t60_s + 0.3) * RATE))
+    mix = np.zeros((count + 1, samples), np.float32)  # the last row is the direct speech
+    for turn in scene.turns:
+        start = round(turn.start_s * RATE)
+        length = min(round(turn.end_s * RATE), samples) - start
+        if length <= 0:
+            continue
+        varied = turn.sound == "speech" and scene.varied_voices
+        dry = _varied(rng, sounds.speech, length, 0.15) if varied else sounds.draw(rng, turn.sound, length)[0]
+        wet = _reverberate(rng, scene, turn, dry, tail)[:, : samples - start]
+        wet[-1] *= turn.sound == "speech"
+        mix[:, start : start + wet.shape[1]] += wet * _gain(wet[0, : length + RATE // 20], turn.level_db)
+    signals = (
+        None if scene.diffuse_sound == "white" else sounds.draw(rng, scene.diffuse_sound, samples, count).T
+    )
+    noise = field(rng, samples, signals).T
+    mix[:-1] += noise * _gain(noise, -scene.snr_db)
+    mix = _record(rng, mix, scene.flaws)
+    return Rendering(mix[:-1].T, mix[-1])
+
+
+def _gain(sound: np.ndarray, level_db: float) -> np.float32:
+    return np.float32(10 ** (level_db / 20) / np.sqrt(np.square(sound).mean() + 1e-12))
+
+
+def _varied(rng: np.random.Generator, corpus: Corpus, samples: int, octaves: float) -> np.ndarray:
+    """An excerpt, often at another speed and in another tone colour, so that a small corpus goes further."""
+    if rng.random() < 0.3:
+        return corpus.excerpt(rng, samples)
+    speed = 2 ** (octaves * rng.uniform(-1, 1.5))
+    sound = soxr.resample(corpus.excerpt(rng, int(samples * speed) + 8), RATE * speed, RATE, "MQ")[:samples]
+    return coloured(rng, sound, rng.uniform(-2, 2), 3)
+
+
+def _convolve(dry: np.ndarray, responses: np.ndarray) -> np.ndarray:
+    """Overlap-add in blocks of a few response lengths, which keeps the transforms short."""
+    taps = responses.shape[1]
+    size = fft.next_fast_len(min(len(dry), max(3 * taps, 8192)) + taps, real=True)
+    spectra = fft.rfft(responses, size)
+    wet = np.zeros((len(responses), len(dry) + size), np.float32)
+    for start in range(0, len(dry), size - taps):
+        wet[:, start : start + size] += fft.irfft(
+            spectra * fft.rfft(dry[start : start + size - taps], size), size
+        )
+    return wet[:, : len(dry) + taps]
+
+
+def _reverberate(
+    rng: np.random.Generator, scene: Scene, turn: Turn, dry: np.ndarray, tail: np.ndarray
+) -> np.ndarray:
+    """The turn at each microphone, then its direct sound at the first."""
+    microphones_m = scene.in_room(scene.positions_m)
+    roughness_seed = rng.integers(2**32)
+
+    def respond(time_s: float, samples: int | None = None) -> np.ndarray:
+        source_m = scene.in_room(turn.position_at(time_s))
+        source_m = source_m.clip(WALL_GAP_M, np.subtract(scene.room.size_m, WALL_GAP_M))
+        facing = None
+        if turn.looking_away_deg is not None:
+            facing = unit_vector(azimuth_of(scene.centre_m - source_m) + turn.looking_away_deg)
+        walls = np.random.default_rng(roughness_seed)
+        heard = impulse_response(
+            scene.room, microphones_m, source_m, walls, IMAGES_S, samples,
+            facing=facing, solid=scene.flaws.solid_body, tail=tail,
+        ).T  # fmt: skip
+        arrival = int(np.linalg.norm(source_m - microphones_m[0]) * SAMPLES_PER_M)
+        return np.vstack([heard, heard[0] * (np.arange(heard.shape[1]) < arrival + 16)])
+
+    whole = respond(turn.start_s)
+    if not turn.circling_deg_s:
+        return _convolve(dry, whole)
+    early = int(np.linalg.norm(turn.position_m) * SAMPLES_PER_M + IMAGES_S * RATE)
+    whole[:, :early] = 0
+    wet = _convolve(dry, whole)
+    hop = int(min(WALKING_STEP_DEG / abs(turn.circling_deg_s), 1) * RATE)
+    for middle in range(0, len(dry) + hop, hop):
+        start, end = max(middle - hop, 0), min(middle + hop, len(dry))
+        faded = dry[start:end] * (1 - np.abs(np.arange(start, end, dtype=np.float32) - middle) / hop)
+        wet[:, start : end + early] += _convolve(faded, respond(turn.start_s + middle / RATE, early))
+    return wet
+
+
+def _record(rng: np.random.Generator, mix: np.ndarray, flaws: Flaws) -> np.ndarray:
+    samples = mix.shape[1]
+    if flaws.electrical_noise_db is not None:
+        mix[:-1] += synthetic_sound(rng, samples) * np.float32(10 ** (flaws.electrical_noise_db / 20))
+    if flaws.highpass_hz or flaws.band_hz != Flaws.band_hz:
+        size = fft.next_fast_len(samples + 1024, real=True)
+        spectra, hz = fft.rfft(mix, size), fft.rfftfreq(size, 1 / RATE).astype(np.float32)
+        if flaws.highpass_hz:
+            corners_hz = np.array([*flaws.highpass_hz, flaws.highpass_hz[0]], np.float32)
+            spectra *= hz / (hz - 1j * corners_hz[:, None])
+        low_hz, high_hz = flaws.band_hz
+        spectra *= np.interp(hz, [low_hz - 100, low_hz, high_hz, high_hz + 200], [0, 1, 1, 0]).astype(
+            np.float32
+        )
+        mix = fft.irfft(spectra, size)[:, :samples]
+    hiss = rng.random((len(mix) - 1, samples), np.float32) - np.float32(0.5)
+    mix[:-1] += hiss * np.float32(np.sqrt(12) * 10 ** (flaws.sensor_noise_db / 20))
+    return mix
