@@ -27,6 +27,11 @@ SOURCE_INCOHERENCE = 0.3
 HALF_SURE_SHARE = 0.02
 
 
+def is_one_sided(array: MicArray) -> bool:
+    """Whether the array mirrors the horizontal plane onto itself, as a line or an upright flat one does."""
+    return array.shape != "solid" and bool(abs(array.front[2]) < TILT)
+
+
 class Narrowband(Averaged):
     """`half_plane` is the paper's search: the horizontal plane from 0 to 180 degrees, outliers left out."""
 
@@ -59,8 +64,7 @@ class Narrowband(Averaged):
         spread = np.linspace(0, pairs.shape[1] - 1, min(pairs.shape[1], MOST_PAIRS)).round().astype(int)
         self._first, self._second = pairs[:, np.argsort(array.distances_m[*pairs], kind="stable")[spread]]
         self._baselines_m = array.positions_m[self._first] - array.positions_m[self._second]
-        # A line, or an upright flat array, mirrors the horizontal plane onto itself.
-        self._is_one_sided = array.shape != "solid" and abs(array.front[2]) < TILT
+        self._is_one_sided = is_one_sided(array)
         self._elevations_deg: tuple[int, ...] = (0,)
         if not self.half_plane and (array.is_level or array.shape == "solid"):
             self._elevations_deg = (0, 30, 55) if array.is_level else (0, 25, -25, 50)

@@ -1,0 +1,133 @@
+"""`hearward evaluate`."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hearward.errors import HearwardError
+
+SCENES, SCORING = "Scenes from impulse responses", "Scoring"
+
+
+def _scenes(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=SCENES)
+
+
+def _scoring(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=SCORING)
+
+
+def command(
+    data: Annotated[
+        str, Argument(help="A manifest or its folder, or a simulated test: meeting-room or two-rooms.")
+    ],
+    method: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="steered, srp-phat, ipu-ls, a model's folder, or your own as FILE.py:NAME. Repeatable. "
+            "Without it, the first three.",
+        ),
+    ] = None,
+    array: Annotated[str | None, Option(metavar="NAME|FILE", help="The array in a simulated test.")] = None,
+    microphones: Annotated[
+        str | None, Option(metavar="LIST", help="Use only these of a manifest's microphones, such as 0,6,3.")
+    ] = None,
+    speech: Annotated[
+        Path | None, _scenes("DIR", "Clean speech. Without it, what `hearward corpus` fetched.")
+    ] = None,
+    snr: Annotated[str | None, _scenes("LIST", "SNRs in dB. Frames: 0,10,20. Blocks: 20,30.")] = None,
+    talkers: Annotated[str | None, _scenes("LIST", "Talker counts. Frames: 1,2. Blocks: 2.")] = None,
+    distance: Annotated[str | None, _scenes("LIST", "Only these distances, in metres.")] = None,
+    runs: Annotated[int | None, _scenes("N", "Scenes for each condition. Frames: 25. Blocks: 630.")] = None,
+    noise: Annotated[
+        str | None, _scenes("NAME|FILE", "diffuse (frames), white (blocks) or a recording.")
+    ] = None,
+    seed: Annotated[int | None, _scenes("N", "Another seed gives other scenes.")] = None,
+    protocol: Annotated[
+        str | None,
+        _scoring("NAME", "frames (Bohlender et al.) or blocks (Chakrabarty and Habets, two-rooms)."),
+    ] = None,
+    extra_estimates: Annotated[int, _scoring("N", "Ask for N more directions than there are talkers.")] = 0,
+    half_plane: Annotated[
+        bool,
+        Option("--half-plane", help="Keep to level talkers at 0 to 180 degrees.", rich_help_panel=SCORING),
+    ] = False,
+    grid: Annotated[float, _scoring("DEG", "Round estimates to multiples of this; 0 for no rounding.")] = 5,
+    tolerance: Annotated[str, _scoring("LIST", "Give the accuracy within these many degrees.")] = "5,10,15",
+    format: Annotated[str, Option(metavar="NAME", help="table, csv or json.")] = "table",
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw accuracy against tolerance.")] = None,
+) -> None:
+    """Score methods side by side on simulated rooms, measured responses or labelled recordings."""
+    from hearward import evaluation
+    from hearward.evaluation import report
+    from hearward.formats.plot import check_plot_path
+
+    protocols = {"frames": evaluation.FrameProtocol, "blocks": evaluation.BlockProtocol}
+    protocol = protocol or ("blocks" if data == "two-rooms" else "frames")
+    for option, given, choices in ("protocol", protocol, protocols), ("format", format, report.WRITERS):
+        if given not in choices:
+            raise HearwardError(f"There is no {option} '{given}': choose from {', '.join(choices)}.")
+    if plot:
+        check_plot_path(plot)
+    tolerances_deg = _numbers("--tolerance", tolerance, float) or ()
+    scenes: dict[str, Any] = {
+        "snrs_db": _numbers("--snr", snr, float),
+        "talkers": _numbers("--talkers", talkers, int),
+        "distances_m": _numbers("--distance", distance, float),
+        "runs": runs,
+        "noise": noise,
+        "seed": seed,
+    }
+    scenes = {name: value for name, value in scenes.items() if value is not None}
+    settings = protocols[protocol](
+        **scenes, extra_estimates=extra_estimates, grid_deg=grid, half_plane=half_plane
+    )
+    source = _open_data(data, array, microphones)
+    is_recorded = isinstance(source, evaluation.Recordings)
+    if is_recorded and (scenes or speech):
+        raise HearwardError("Recordings are scored as they are: leave out the options that make scenes.")
+    methods = evaluation.open_methods(method or ("steered", "srp-phat", "ipu-ls"), source.array, half_plane)
+    outcomes = evaluation.evaluate(methods, source, settings, None if is_recorded else _open_speech(speech))
+    logging.getLogger("hearward").info("%s, %d microphones, by %s", source.name, len(source.array), protocol)
+    report.WRITERS[format](report.rows(outcomes, tolerances_deg, joint=protocol == "blocks"), sys.stdout)
+    if plot:
+        report.plot_accuracy(outcomes, source.name, plot)
+
+
+def _numbers(option: str, text: str | None, kind: type) -> tuple[Any, ...] | None:
+    try:
+        return None if text is None else tuple(kind(word) for word in text.split(","))
+    except ValueError:
+        wanted = "whole numbers" if kind is int else "numbers"
+        raise HearwardError(f"{option} takes {wanted} with commas between them, not '{text}'.") from None
+
+
+def _open_data(data: str, array: str | None, microphones: str | None) -> Any:
+    from hearward import evaluation, load_array
+
+    rooms = {"meeting-room": evaluation.meeting_room, "two-rooms": evaluation.two_rooms}
+    if data in rooms:
+        if not array or microphones:
+            raise HearwardError(f"{data} is simulated: name the whole array to put in it with --array.")
+        return rooms[data](load_array(array))
+    if not Path(data).exists():
+        raise HearwardError(f"There is no '{data}': give a manifest, its folder, {' or '.join(rooms)}.")
+    if array:
+        raise HearwardError(
+            "A manifest gives its own array: leave out --array, or choose with --microphones."
+        )
+    return evaluation.read_manifest(data, microphones)
+
+
+def _open_speech(folder: Path | None) -> Any:
+    from hearward.simulation.corpus import Corpus
+
+    if folder is None:
+        from hearward.simulation.librispeech import fetched
+
+        _, folder = fetched() or (None, None)
+    return folder and Corpus.load(folder)

@@ -1,0 +1,64 @@
+"""Simulated copies of the papers' test rooms. The array's places, which the papers leave out, are ours."""
+
+from collections.abc import Iterable
+from functools import cache, partial
+
+import numpy as np
+
+from hearward.arrays import MicArray
+from hearward.directions import unit_vector
+from hearward.errors import HearwardError
+from hearward.evaluation.data import Item, Responses
+
+Vector = tuple[float, float, float]
+IMAGES_S = 0.15
+LARGEST_RADIUS_M = 0.6
+
+
+def meeting_room(array: MicArray) -> Responses:
+    """Table IV of Bohlender et al.: talkers every 20 degrees, as far round as the room allows."""
+    items: list[Item] = []
+    for distance_m, first_deg in (1.0, 0), (2.0, 0), (3.0, 40):
+        azimuths_deg = range(first_deg, 181 - first_deg, 20)
+        items += _arc(
+            array, "meeting room", (5.0, 7.5, 2.65), 0.66, (2.45, 1.7, 1.2), distance_m, azimuths_deg
+        )
+    return Responses("simulated meeting room", array, tuple(items))
+
+
+def two_rooms(array: MicArray) -> Responses:
+    """Table II of Chakrabarty and Habets: three places for the array in each, and talkers every 5 degrees."""
+    rooms = (
+        ((4.0, 7.0, 3.0), 0.38, 1.3, ((1.8, 1.4, 1.3), (2.3, 3.1, 1.6), (1.9, 4.7, 1.1))),
+        ((9.0, 7.0, 3.0), 0.52, 2.1, ((2.9, 1.6, 1.3), (4.7, 3.9, 1.6), (6.2, 2.7, 1.1))),
+    )
+    items: list[Item] = []
+    for number, (size_m, t60_s, distance_m, places_m) in enumerate(rooms, 1):
+        for letter, centre_m in zip("abc", places_m, strict=True):
+            items += _arc(
+                array, f"room {number}{letter}", size_m, t60_s, centre_m, distance_m, range(0, 181, 5)
+            )
+    return Responses("two simulated rooms", array, tuple(items))
+
+
+def _arc(
+    array: MicArray,
+    name: str,
+    size_m: Vector,
+    t60_s: float,
+    centre_m: Vector,
+    distance_m: float,
+    azimuths_deg: Iterable[int],
+) -> list[Item]:
+    # Measured data can be scored without Numba, which this needs.
+    from hearward.simulation.room import Room, impulse_response
+
+    if np.linalg.norm(array.centred_m, axis=1).max() > LARGEST_RADIUS_M:
+        raise HearwardError(f"The test rooms hold arrays that reach {LARGEST_RADIUS_M} m from their centre.")
+
+    def response(azimuth_deg: int) -> np.ndarray:
+        source_m = centre_m + distance_m * unit_vector(azimuth_deg)
+        rng = np.random.default_rng(np.rint(1000 * source_m).astype(int))
+        return impulse_response(Room(size_m, t60_s), centre_m + array.centred_m, source_m, rng, IMAGES_S)
+
+    return [Item(cache(partial(response, deg)), unit_vector([deg]), distance_m, name) for deg in azimuths_deg]

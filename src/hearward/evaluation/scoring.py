@@ -1,0 +1,71 @@
+"""Every method on every trial. A trial is made once, for all methods."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from hearward.arrays.geometry import TILT
+from hearward.directions import azimuth_of
+from hearward.errors import HearwardError
+from hearward.evaluation.contenders import Contender
+from hearward.evaluation.data import Item, Recordings, Responses
+from hearward.evaluation.estimates import estimate
+from hearward.evaluation.metrics import Condition, Outcome, assigned_errors_deg
+from hearward.evaluation.protocols import AnyProtocol
+from hearward.evaluation.scenes import Scenes
+from hearward.evaluation.trials import recorded_trials
+from hearward.methods.narrowband import is_one_sided
+from hearward.simulation.corpus import Corpus
+
+# A talker this far above or below the array still counts as in the horizontal plane.
+LEVEL_DEG = 10
+
+log = logging.getLogger("hearward")
+
+
+def evaluate(
+    methods: Mapping[str, Contender],
+    data: Responses | Recordings,
+    protocol: AnyProtocol,
+    speech: Corpus | None = None,
+) -> list[Outcome]:
+    """Score each method in each condition. Responses need `speech` to play through them."""
+    data = data._replace(items=_scorable(data, protocol))
+    if isinstance(data, Recordings):
+        trials = recorded_trials(data, protocol)
+    elif speech is None:
+        raise HearwardError("Impulse responses need speech: give --speech DIR, or run `hearward corpus`.")
+    else:
+        trials = iter(Scenes(data, protocol, speech))
+    errors_deg: dict[tuple[str, Condition], list[np.ndarray]] = defaultdict(list)
+    for trial in trials:
+        for name, method in methods.items():
+            ticks, azimuths_deg, is_folded = estimate(method, trial, data.array, protocol)
+            if protocol.grid_deg:
+                azimuths_deg = np.rint(azimuths_deg / protocol.grid_deg) * protocol.grid_deg
+            truth = trial.directions.take(ticks, 0, mode="clip")
+            truth_deg = azimuth_of(data.array.fold(truth) if is_folded else truth)
+            errors_deg[name, trial.condition].append(assigned_errors_deg(truth_deg, azimuths_deg))
+    return [Outcome(*key, np.concatenate(parts)) for key, parts in errors_deg.items()]
+
+
+def _scorable(data: Responses | Recordings, protocol: AnyProtocol) -> tuple[Item, ...]:
+    items = tuple(item for item in data.items if len(item.directions))
+    if not items:
+        raise HearwardError(f"{data.name} has no labelled talker, and both protocols score given talkers.")
+    if protocol.half_plane:
+        if is_one_sided(data.array) and abs(data.array.front[0]) > TILT:
+            raise HearwardError(
+                "This array hears mirror images within 0 to 180 degrees: leave out --half-plane."
+            )
+        highest = np.sin(np.radians(LEVEL_DEG))
+        items = tuple(
+            item for item in items if all(y > -1e-9 and abs(z) <= highest for _, y, z in item.directions)
+        )
+        if not items:
+            raise HearwardError(f"{data.name} has nothing in the horizontal plane from 0 to 180 degrees.")
+    if len(items) < len(data.items):
+        log.info("%s: %d of its %d items can be scored this way.", data.name, len(items), len(data.items))
+    return items
