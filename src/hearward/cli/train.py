@@ -1,0 +1,111 @@
+"""`hearward train`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from hearward.cli import options
+
+BUDGET, SOUND, PHASE_MAP = "The budget", "The sound", "Phase-map networks"
+
+Speech = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Any folder of speech. By default, what `hearward corpus` fetched.",
+        rich_help_panel=SOUND,
+    ),
+]
+ValidationSpeech = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Other speakers, to choose the best snapshot by.", rich_help_panel=SOUND),
+]
+ShortRun = Annotated[
+    bool,
+    Option(
+        "--short-run",
+        help="Depart from the papers to suit a CPU: batches of 400 frames, sequences of 50, a falling rate.",
+        rich_help_panel=BUDGET,
+    ),
+]
+Workers = Annotated[int, Option(min=0, help="Processes that make scenes meanwhile, as a GPU needs.")]
+Seed = Annotated[int, Option(min=0, max=2**32, help="Decides the initial weights and the scenes.")]
+
+
+def command(
+    out: Annotated[Path, Option(metavar="DIR", help="The model's folder. A run that is there is resumed.")],
+    arch: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="steered, cnn, cnn-lstm, cnn-tcn, f2342, d1123, d133, or for any array dilated, "
+            "dilated-lstm and dilated-tcn. docs/training.md has more.",
+        ),
+    ] = "steered",
+    array: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FILE", help="The array to train for. With steered, fine-tunes the default model."
+        ),
+    ] = None,
+    channels: options.Channels = None,
+    scale: options.Scale = 1.0,
+    steps: Annotated[
+        int | None, Option(min=1, help="Stop after this many updates in all.", rich_help_panel=BUDGET)
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(min=0.001, help="Stop after this long in all.", rich_help_panel=BUDGET)
+    ] = None,
+    short_run: ShortRun = False,
+    speech: Speech = None,
+    valid_speech: ValidationSpeech = None,
+    noise: Annotated[
+        Path | None, Option(metavar="DIR", help="Recordings of noise, for steered.", rich_help_panel=SOUND)
+    ] = None,
+    sources: Annotated[
+        Literal["speech", "noise"] | None,
+        Option(help="By default speech, if there is any.", rich_help_panel=PHASE_MAP),
+    ] = None,
+    white_noise: Annotated[
+        bool, Option("--white-noise", help="Uncorrelated noise, not diffuse.", rich_help_panel=PHASE_MAP)
+    ] = False,
+    always_two: Annotated[
+        bool, Option("--always-two", help="Two sources, not 0, 1 or 2.", rich_help_panel=PHASE_MAP)
+    ] = False,
+    half_circle: Annotated[
+        bool,
+        Option("--half-circle", help="The papers' 37 classes, 0 to 180 degrees.", rich_help_panel=PHASE_MAP),
+    ] = False,
+    batch_frames: Annotated[
+        int | None, Option(min=1, help="By default 512, or 4000 for sequences.", rich_help_panel=PHASE_MAP)
+    ] = None,
+    workers: Workers = 0,
+    seed: Seed = 0,
+) -> None:
+    """Train a model on simulated rooms, for `hearward locate --model DIR`."""
+    from hearward.arrays import load_array
+    from hearward.errors import HearwardError
+    from hearward.training.jobs import SpeechFolders, train_phase_map, train_steered
+    from hearward.training.phase_map_task import PhaseMapSettings, Recipe
+
+    microphones = None if array is None else load_array(array, channels, scale=scale)
+    folders = SpeechFolders.find(speech, valid_speech)
+    if arch == "steered":
+        if sources or white_noise or always_two or half_circle or batch_frames or short_run:
+            raise HearwardError("--short-run and the options for phase-map networks do not apply to steered.")
+        train_steered(microphones, folders, noise, out, steps, minutes, seed, workers)
+    else:
+        if microphones is None:
+            raise HearwardError(f"Only steered works for any array: give --array to train '{arch}'.")
+        if noise:
+            raise HearwardError("--noise is for steered: the papers' networks train on simulated noise.")
+        recipe = Recipe(
+            sources or folders.best_sources(),
+            "white" if white_noise else "diffuse",
+            (2,) if always_two else Recipe.source_counts,
+        )
+        settings = PhaseMapSettings(arch, recipe, half_circle, batch_frames, seed=seed)
+        settings = settings.for_short_run() if short_run else settings
+        train_phase_map(microphones, folders, settings, out, steps, minutes, workers)
+    print(out)
