@@ -1,18 +1,23 @@
-"""Locating the talkers of a whole recording."""
+"""Whole recordings: locating their talkers, and checking their set-up."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hearward.arrays import ArraySource, load_array
 from hearward.arrays.layout import ChannelList
-from hearward.audio.files import AudioFiles, Recording, open_recording
+from hearward.audio.files import MAX_BLOCK_SAMPLES, AudioFiles, Recording, open_recording
+from hearward.audio.intake import check_rate
 from hearward.errors import HearwardError
 from hearward.locator import Locator
 from hearward.progress import Progress
 from hearward.results import Frame, Result
+
+if TYPE_CHECKING:
+    from hearward.diagnosis import Report
 
 
 def locate(
@@ -27,19 +32,35 @@ def locate(
 
     Samples are (samples, channels), of any number type. The other options are `Locator`'s.
     """
-    array = load_array(array, channels)
-    if _names_files(audio):
-        with open_recording(audio) as recording:  # type: ignore[arg-type]
-            if rate not in (None, recording.rate):
-                raise HearwardError(f"The file is at {recording.rate} Hz, not {rate:g}: leave the rate out.")
-            locator = Locator(array, recording.rate, **options)
-            frames = [frame for some in frames_of(recording, locator) for frame in some]
-    elif rate is None:
-        raise HearwardError("Samples need their rate, as in locate(samples, array, rate=16_000).")
-    else:
-        locator = Locator(array, rate, **options)
-        frames = locator.push(np.asarray(audio)) + locator.finish()
+    with _opened(audio, rate) as recording:
+        locator = Locator(load_array(array, channels), recording.rate, **options)
+        frames = [frame for some in frames_of(recording, locator) for frame in some]
     return Result(tuple(frames), locator.grid_deg)
+
+
+def check(
+    audio: AudioFiles | np.ndarray,
+    array: ArraySource,
+    rate: float | None = None,
+    *,
+    channels: ChannelList | None = None,
+    talker_deg: float | None = None,
+) -> "Report":
+    """Tell from a few seconds of speech whether the channels, their order and the geometry are right.
+
+    `talker_deg` is the azimuth at which the one talker stood. It settles what sound alone cannot.
+    """
+    from hearward.diagnosis import diagnose, longest_s
+
+    array = load_array(array, channels)
+    with _opened(audio, rate) as recording:
+        blocks: list[np.ndarray] = []
+        for block in recording.blocks:
+            blocks.append(block)
+            if sum(map(len, blocks)) >= longest_s(recording.channels) * recording.rate:
+                break
+    samples = np.concatenate(blocks) if blocks else np.empty((0, recording.channels))
+    return diagnose(samples, recording.rate, array, talker_deg)
 
 
 def frames_of(recording: Recording, locator: Locator, progress: bool = True) -> Iterator[list[Frame]]:
@@ -52,6 +73,20 @@ def frames_of(recording: Recording, locator: Locator, progress: bool = True) -> 
     yield locator.finish()
 
 
-def _names_files(audio: object) -> bool:
+@contextmanager
+def _opened(audio: Any, rate: float | None) -> Iterator[Recording]:
     names = audio if isinstance(audio, Sequence) and not isinstance(audio, str) else [audio]
-    return all(isinstance(name, str | PathLike) for name in names)
+    if all(isinstance(name, str | PathLike) for name in names):
+        with open_recording(audio) as recording:
+            if rate not in (None, recording.rate):
+                raise HearwardError(f"The file is at {recording.rate} Hz, not {rate}: leave the rate out.")
+            yield recording
+        return
+    if rate is None:
+        raise HearwardError("Samples need their rate, as in locate(samples, array, rate=16_000).")
+    check_rate(rate)
+    samples = np.atleast_1d(audio)
+    blocks = (
+        samples[start : start + MAX_BLOCK_SAMPLES] for start in range(0, len(samples), MAX_BLOCK_SAMPLES)
+    )
+    yield Recording("samples", rate, samples.shape[-1] or 1, len(samples) / rate, blocks)

@@ -39,15 +39,25 @@ def load_array(
     if invert is not None:
         layout = layout._replace(inverted=tuple(one for one in channel_list(invert) if one is not None))
     positions_m, wired = as_positions(layout.positions_m) * scale, None
+    left_out = tuple(index for index, channel in enumerate(layout.channels or ()) if channel is None)
     if layout.channels is not None:
         if len(layout.channels) != len(positions_m):
             raise HearwardError(
                 f"{len(layout.channels)} channels are listed, but {layout.name} has {len(positions_m)} "
                 "microphones: list one for each, with an x for any to leave out."
             )
-        positions_m = positions_m[np.array([channel is not None for channel in layout.channels])]
+        positions_m = np.delete(positions_m, left_out, 0)
         wired = tuple(channel for channel in layout.channels if channel is not None)
-    return MicArray(positions_m, layout.name, wired, layout.device_channels, layout.inverted, layout.advice)
+    return MicArray(
+        positions_m,
+        layout.name,
+        wired,
+        layout.device_channels,
+        layout.inverted,
+        layout.advice,
+        scale,
+        left_out,
+    )
 
 
 def _layout(source: ArraySource) -> Layout:

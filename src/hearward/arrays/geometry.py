@@ -60,6 +60,9 @@ class MicArray:
     """Audio channels whose polarity is reversed."""
     advice: str = ""
     """What to tell a user whose audio lacks the microphones."""
+    scale: float = 1.0
+    left_out: tuple[int, ...] = ()
+    """With `scale`: what was done to the preset or file, so that a fix can be put in its terms."""
 
     def __post_init__(self) -> None:
         positions_m = as_positions(self.positions_m)
@@ -148,6 +151,11 @@ class MicArray:
         """Whether the array is flat and lies in the x-y plane, so that folding leaves azimuth alone."""
         return self.shape == "flat" and bool(np.hypot(*self.front[:2]) < TILT)
 
+    @cached_property
+    def is_one_sided(self) -> bool:
+        """Whether the array is a line or stands upright, so that each azimuth has a mirror azimuth."""
+        return self.shape != "solid" and bool(abs(self.front[2]) < TILT)
+
     def mirror(self, directions: np.ndarray) -> np.ndarray:
         """The directions, as (..., 3), that sound the same from the other side. A solid array has none."""
         if self.shape == "solid":
@@ -155,7 +163,7 @@ class MicArray:
         return directions - 2 * (directions @ self.front)[..., None] * self.front
 
     def fold(self, directions: np.ndarray) -> np.ndarray:
-        """Of all the unit vectors, as (..., 3), that the array cannot tell apart, the one that is reported."""
+        """Of the unit vectors, as (..., 3), that the array cannot tell apart, the one that is reported."""
         if self.shape == "solid":
             return directions
         if self.shape == "flat":

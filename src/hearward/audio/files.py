@@ -33,7 +33,7 @@ log = logging.getLogger("hearward")
 
 class Recording(NamedTuple):
     name: str
-    rate: int
+    rate: float
     channels: int
     duration_s: float | None
     blocks: Iterator[np.ndarray]
@@ -66,8 +66,12 @@ def natural_order(path: Path) -> list[str]:
 
 
 def channel_pattern(path: Path) -> Path:
-    """The path without the last number in its name, which the mono files of one recording share."""
-    stem = re.sub(r"[-_. ]*(?:(?<![a-z])(?:ch|channel|mic))?[-_. ]*\d+(?=\D*$)", "", path.stem, flags=re.I)
+    """The path without its channel number, which the mono files of one recording share.
+
+    That is the number after "ch" or "mic", or else the last in the name.
+    """
+    stem, count = re.subn(r"(?i)[-_. ]?(?<![a-z])(?:ch|chan|channel|mic)[-_. ]?\d+", "", path.stem, count=1)
+    stem = (stem if count else re.sub(r"[-_. ]?\d+(?=\D*$)", "", stem)).lstrip("-_. ")
     return path.parent / f"{stem or path.absolute().parent.name}{path.suffix}"
 
 
@@ -162,7 +166,7 @@ def _side_by_side(paths: list[Path], parts: list[Recording]) -> Recording:
     durations_s = [part.duration_s for part in parts if part.duration_s is not None]
     if durations_s and max(durations_s) - min(durations_s) > 0.1:
         log.warning(
-            "The mono files last from %.1f to %.1f s: they must start together, and the shortest sets the end.",
+            "The mono files last from %.1f to %.1f s: they must start together, and end with the shortest.",
             min(durations_s),
             max(durations_s),
         )

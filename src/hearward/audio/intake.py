@@ -1,34 +1,133 @@
-"""From the user's audio to what a method hears: the microphones' channels, at the method's rate."""
+"""From the user's audio to what a method hears: the working microphones' channels, at the method's rate."""
 
+import logging
 from collections.abc import Iterator
-from typing import NamedTuple
+from numbers import Real
 
 import numpy as np
-import soxr
 
 from hearward.arrays import MicArray
+from hearward.arrays.geometry import MAX_CHANNELS, MAX_MICROPHONES
+from hearward.audio.health import ROUNDING
+from hearward.audio.level import Level
+from hearward.audio.resampling import Resampler
+from hearward.audio.watch import Stretch, Watch
 from hearward.errors import HearwardError
 
+MIN_RATE_HZ, MAX_RATE_HZ = 8_000, 384_000
+# A long block is taken this much at a time, so that its copies stay small.
+PIECE_SAMPLES = 1 << 16
+# Microphones this far below the device's other channels are empty.
+EMPTY = 1e-3
 
-class Stretch(NamedTuple):
-    """Audio, as (samples, microphones), throughout which the same microphones are working."""
+log = logging.getLogger("hearward")
 
-    audio: np.ndarray
-    working: tuple[int, ...]
+
+def check_rate(rate: float) -> None:
+    if not isinstance(rate, Real) or not MIN_RATE_HZ <= rate <= MAX_RATE_HZ:
+        raise HearwardError(f"The sample rate must be from {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz, not {rate}.")
+
+
+def check_audio(block: np.ndarray, array: MicArray) -> None:
+    if block.dtype.kind not in "fiu":
+        raise HearwardError(f"Audio must be real numbers, not {block.dtype}.")
+    if block.ndim != 2:
+        raise HearwardError(f"Audio must be (samples, channels), but this has the shape {block.shape}.")
+    samples, width = block.shape
+    expected = len(array), array.stream_width
+    # With chosen channels, a short block of a wide stream is no mistake.
+    widest = MAX_CHANNELS if array.channels and not array.device_channels else array.stream_width
+    if (samples in expected and width > widest) or (samples <= MAX_MICROPHONES and width > MAX_CHANNELS):
+        raise HearwardError(f"The audio looks transposed: it is {block.shape}, not (samples, channels).")
+    if width > MAX_CHANNELS:
+        raise HearwardError(f"The audio has {width} channels; the limit is {MAX_CHANNELS}.")
 
 
 class Intake:
-    def __init__(self, array: MicArray, rate: float, method_rate: int) -> None:
-        self._array = array
-        self._resampler = soxr.ResampleStream(rate, method_rate, len(array)) if rate != method_rate else None
+    """Checks the audio, picks the microphones, resamples, and leaves out those that are broken.
+
+    Every decision falls on a fixed sample and rests on earlier samples alone, so the split into blocks does
+    not matter. `watch=False` trusts the microphones and the geometry.
+    """
+
+    def __init__(self, array: MicArray, rate: float, method_rate: int, watch: bool = True) -> None:
+        check_rate(rate)
+        self._array, self._rate, self._method_rate = array, round(rate), method_rate
+        self._resampler = (
+            None if self._rate == method_rate else Resampler(self._rate, method_rate, len(array))
+        )
+        self._level = Level(self._rate // 4)
+        self._is_watching = watch
+        self._width = 0
 
     def push(self, block: np.ndarray, last: bool = False) -> Iterator[Stretch]:
-        """Take a block, as (samples, channels), of any length. `last` drains the resampler."""
-        if len(block) and block.shape[1] != len(self._array):
-            raise HearwardError(
-                f"The audio has {block.shape[1]} channels, but the array has {len(self._array)} microphones."
-            )
-        audio = np.asarray(block, np.float32).reshape(-1, len(self._array))
+        """Take a block, as (samples, channels), of any length. `last` says that no more will come."""
+        block = np.asarray(block)
+        if block.size and (block.ndim != 2 or block.shape[1] != self._width or block.dtype.kind not in "fiu"):
+            self._start(block)
+        for start in range(0, len(block) if block.size else 0, PIECE_SAMPLES):
+            piece = block[start : start + PIECE_SAMPLES]
+            audio = piece[:, self._columns]
+            if self._others:
+                self._compare_with_others(piece, audio)
+            if self._is_mute:
+                silent = int(audio.any(1).argmax()) if audio.any() else len(audio)
+                self._is_mute = silent == len(audio)
+                yield from (Stretch(quiet.audio, ()) for quiet in self._stretches(audio[:silent]))
+                audio = audio[silent:]
+            yield from self._stretches(audio)
+        if last and self._width:
+            if self._empty_count:
+                self._warn_of_empty_microphones()
+            if self._watch:
+                self._watch.finish()
+
+    def _start(self, block: np.ndarray) -> None:
+        check_audio(block, self._array)
+        width = block.shape[1]
+        if self._width:
+            raise HearwardError(f"This block has {width} channels, but those before it had {self._width}.")
+        channels = self._array.pick(width)
+        for channel in set(self._array.inverted) - set(channels):
+            raise HearwardError(f"Channel {channel} cannot be inverted: it is not one of the microphones.")
+        is_run = channels == tuple(range(channels[0], channels[-1] + 1))
+        self._columns = slice(channels[0], channels[-1] + 1) if is_run else list(channels)
+        self._signs = np.array(
+            [-1 if channel in self._array.inverted else 1 for channel in channels], np.float32
+        )
+        rounding = ROUNDING if block.dtype == np.int16 else 0.0
+        self._watch = Watch(self._array, channels, self._method_rate, rounding) if self._is_watching else None
+        self._others = sorted(set(range(width)) - set(channels))
+        self._is_mute = bool(self._others)
+        self._samples = self._next_comparison = self._empty_count = 0
+        self._width = width
+
+    def _stretches(self, audio: np.ndarray) -> list[Stretch]:
+        audio = self._level.push(audio)
+        if self._array.inverted:
+            audio = audio * self._signs
         if self._resampler:
-            audio = self._resampler.resample_chunk(np.ascontiguousarray(audio), last)
-        yield Stretch(audio, tuple(range(len(self._array))))
+            audio = self._resampler.push(audio)
+        return self._watch.push(audio) if self._watch else [Stretch(audio, tuple(range(len(self._array))))]
+
+    def _compare_with_others(self, piece: np.ndarray, audio: np.ndarray) -> None:
+        """Once a second, see whether only the device's other channels sound. This only warns."""
+        self._samples += len(piece)
+        if self._samples < self._next_comparison:
+            return
+        self._next_comparison = self._samples + self._rate
+        some = slice(None, None, len(piece) // 128 + 1)
+        others = np.abs(piece[some, self._others], dtype=float).max()
+        if others:
+            self._empty_count = (
+                self._empty_count + 1 if np.abs(audio[some], dtype=float).max() < EMPTY * others else 0
+            )
+        if self._empty_count == 2:
+            self._warn_of_empty_microphones()
+
+    def _warn_of_empty_microphones(self) -> None:
+        log.warning(
+            "The microphone channels are empty, and only the processed or playback channels carry sound, "
+            "so there is no direction: check the device's firmware, routing and mute button."
+        )
+        self._others, self._empty_count = [], 0

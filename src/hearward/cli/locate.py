@@ -1,41 +1,115 @@
 """`hearward locate`."""
 
+import logging
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
+from hearward import HearwardError, Locator, MicArray, load_array
+from hearward.audio.files import open_recording
 from hearward.cli import options
+from hearward.formats import FORMATS, open_writer, writer_class
+from hearward.recordings import frames_of
+
+OUTPUT, MANY = "Output", "Many recordings"
+
+log = logging.getLogger("hearward")
 
 
 def command(
     audio: Annotated[
-        list[Path], Argument(help="An audio file, - for standard input, or one mono file a microphone.")
+        list[Path],
+        Argument(
+            readable=False,
+            help="An audio file, - for standard input, or one mono file for each microphone. "
+            "With --out, any number of files and folders.",
+        ),
     ],
     array: options.Array,
     channels: options.Channels = None,
     scale: options.Scale = 1.0,
     invert: options.Invert = None,
+    rotate: options.Rotate = 0.0,
+    max_talkers: options.MaxTalkers = 4,
+    ignore: options.Ignore = None,
     method: options.Method = None,
     model: options.Model = None,
     talkers: options.Talkers = None,
-    max_talkers: options.MaxTalkers = 4,
-    format: Annotated[str, Option(metavar="NAME")] = "table",
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"{', '.join(FORMATS)}. By default table, or csv with --out.",
+            rich_help_panel=OUTPUT,
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Draw direction over time, as .png, .svg or .pdf.", rich_help_panel=OUTPUT
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Write one result for each recording. A rerun resumes.",
+            rich_help_panel=MANY,
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Processes; by default, one a core.", rich_help_panel=MANY),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=MANY)
+    ] = None,
 ) -> None:
-    """Tell where each talker is in a recording."""
-    from hearward import Locator, load_array
-    from hearward.audio.files import open_recording
-    from hearward.formats import open_writer
-    from hearward.recordings import frames_of
-
-    microphones = load_array(array, channels, scale=scale, invert=invert)
-    with open_recording(audio) as recording:
-        microphones.pick(recording.channels)
-        locator = Locator(
-            microphones, recording.rate, method=method, model=model, talkers=talkers, max_talkers=max_talkers
+    """Tell where each talker is, in a recording or in many."""
+    format = format or ("csv" if out else "table")
+    if writer_class(format).lists_turns and talkers:
+        raise HearwardError(
+            f"The {format} format lists turns, which --talkers does not make: "
+            "use --max-talkers, or --format csv."
         )
+    microphones = load_array(array, channels, scale=scale, invert=invert)
+    chosen: dict[str, Any] = {"talkers": talkers, "max_talkers": max_talkers}
+    chosen |= {"rotate_deg": rotate, "ignore_deg": options.sectors(ignore)}
+    if out is None:
+        if workers or scheduler or any(path.is_dir() for path in audio):
+            raise HearwardError("Folders, --workers and --scheduler need --out FOLDER for the results.")
+        _locate_one(audio, microphones, format, plot, chosen | {"method": method, "model": model})
+        return
+    if plot or Path("-") in audio:
+        raise HearwardError("--plot and standard input are for one recording: leave out --out.")
+    from hearward.batch import Settings, locate_all
+
+    summary = locate_all(audio, out, Settings(microphones, format, method, model, chosen), workers, scheduler)
+    log.info("%s: %d written, %d done already, %d failed.", out, *map(len, summary))
+    raise Exit(1 if summary.failed else 0)
+
+
+def _locate_one(
+    audio: list[Path], array: MicArray, format: str, plot: Path | None, chosen: dict[str, Any]
+) -> None:
+    picture = None
+    if plot:
+        from hearward.formats.plot import Plot, check_plot_path
+
+        check_plot_path(plot)
+        picture = Plot(array, chosen["rotate_deg"])
+    with open_recording(audio) as recording:
+        array.pick(recording.channels)
+        locator = Locator(array, recording.rate, **chosen)
+        # ODAS's readers need LF on Windows too, and a file's name may hold any character.
+        sys.stdout.reconfigure(newline="\n", errors="replace")  # type: ignore[union-attr]
         writer = open_writer(format, sys.stdout, recording.name)
         for frames in frames_of(recording, locator):
             writer.write(frames)
+            if picture:
+                picture.write(frames)
         writer.close()
+    if picture and plot:
+        picture.save(plot, recording.name)

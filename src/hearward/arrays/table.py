@@ -1,0 +1,177 @@
+"""Coordinates in columns, as a spreadsheet saves them or a person types them."""
+
+import csv
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from hearward.arrays.geometry import as_positions
+from hearward.arrays.layout import METRES_PER, Layout, metres_per
+from hearward.errors import HearwardError
+
+_UNIT = "|".join(sorted(METRES_PER, key=len, reverse=True))
+NUMBER = re.compile(rf"'?([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?) ?({_UNIT})?")
+AXIS = re.compile(
+    r"(?:mic|pos|position|coord|coordinate)?([xyz])(?:pos|position|coord|coordinate)?(?:in)??" f"({_UNIT})?"
+)
+# "in mm", "unit: mm", "(mm)" or "millimetres", but not the "42 mm" of a description.
+NAMED_UNIT = re.compile(
+    rf"(?:\bin|\bunits?)[\s:=,;\"]{{1,9}}({_UNIT})\b|[(\[]({_UNIT})[)\]]"
+    r"|(?<!\d)(?<!\d )\b(mm|cm|\w{0,5}met(?:er|re)s|inches)\b"
+)
+CHANNEL = re.compile(r"(?:ch|chan|channel)(?:id|no|number|index)?")
+SUMMARY = re.compile(r"(?:grand |sub)?(?:total|sum|mean|average)s?:?")
+DELIMITERS = ("\t", ";", "|", ",", " ")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    is_comment: bool
+
+    @property
+    def numbers(self) -> list[int]:
+        """Which cells hold a number."""
+        return [index for index, cell in enumerate(self.cells) if NUMBER.fullmatch(cell)]
+
+    @property
+    def word_count(self) -> int:
+        return sum(map(bool, self.cells)) - len(self.numbers)
+
+    @property
+    def is_data(self) -> bool:
+        return not self.is_comment and bool(self.numbers) and not any(map(SUMMARY.fullmatch, self.cells))
+
+    @property
+    def names(self) -> list[str]:
+        return [re.sub(r"[\W_]", "", cell) for cell in self.cells]
+
+    @property
+    def axes(self) -> dict[str, tuple[int, str | None]]:
+        """If this is the header, the column and the unit of each axis."""
+        found = [(axis[1], (at, axis[2])) for at, axis in enumerate(map(AXIS.fullmatch, self.names)) if axis]
+        return (
+            dict(sorted(found)) if sorted(axis for axis, _ in found) in (["x", "y"], ["x", "y", "z"]) else {}
+        )
+
+
+def read_table(text: str) -> Layout:
+    lines = re.sub("[\u2212\u2013]", "-", text).replace("\xa0", " ").lower().splitlines()
+    rows = max((_split(lines, delimiter) for delimiter in DELIMITERS), key=_regularity)
+    header = next((row for row in rows if row.axes), None)
+    data = [row for row in rows if row.is_data and row.line > (header.line if header else 0)]
+    while data and not header and (len(data[0].numbers) < 2 or data[0].word_count > 1):
+        del data[0]  # a title with a number in it
+    if not data:
+        raise HearwardError("It holds no coordinates: give a row of x, y and z for each microphone.")
+    above = " ".join(line for at, line in enumerate(lines, 1) if at < data[0].line or line.startswith("#"))
+    if header:
+        axes = [axis for axis in header.axes.values() if any(_cell(row, axis[0]) for row in data)]
+        data = _in_channel_order(header, data)
+    else:
+        axes = [(column, None) for column in _unnamed_columns(data, rows)]
+    in_header = next((unit for _, unit in axes if unit), None)
+    positions_m = [
+        [_length_m(row, column, unit or _row_unit(row) or in_header, above) for column, unit in axes]
+        for row in data
+    ]
+    _refuse_thousands([_cell(row, column) for row in data for column, _ in axes])
+    return Layout(as_positions(positions_m))
+
+
+def _split(lines: list[str], delimiter: str) -> list[Row]:
+    rows = []
+    for number, line in enumerate(lines, 1):
+        content = line.strip(" ").lstrip("#%")
+        is_comment = content != line.strip(" ") and content[:1] != delimiter.strip()
+        content = re.sub(r"\s#.*", "", content)
+        if delimiter == " ":
+            content = re.sub(rf"(?<=[xyz\d]) (?=[(\[]|(?:{_UNIT})\b)", "", " ".join(content.split()))
+        try:
+            cells = next(csv.reader([content], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise HearwardError(f"Line {number} is too long to be a microphone's position.") from error
+        if any(cells := [cell.strip() for cell in cells]):
+            rows.append(Row(number, cells, is_comment))
+    return rows
+
+
+def _regularity(rows: list[Row]) -> tuple[int, int]:
+    """The right delimiter gives the most rows of numbers, with the fewest scraps between them."""
+    data = [row for row in rows if row.is_data and len(row.numbers) > 1]
+    return len(data) + 2 * any(row.axes for row in rows), -sum(row.word_count for row in data)
+
+
+def _cell(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _row_unit(row: Row) -> str | None:
+    return next((cell for cell in row.cells if cell in METRES_PER), None)
+
+
+def _length_m(row: Row, column: int, unit: str | None, above: str) -> float:
+    if not (number := NUMBER.fullmatch(cell := _cell(row, column))):
+        raise HearwardError(f"Line {row.line} has '{cell:.20}' where a coordinate should be.")
+    return float(number[1].replace(",", ".")) * metres_per(number[2] or unit or _named_unit(above))
+
+
+def _named_unit(text: str) -> str:
+    units = {METRES_PER[unit]: unit for unit in map("".join, NAMED_UNIT.findall(text)) if unit in METRES_PER}
+    if len(units) > 1:
+        raise HearwardError("It names more than one unit: put the right one in the header, as in x_mm.")
+    return next(iter(units.values()), "m")
+
+
+def _refuse_thousands(cells: list[str]) -> None:
+    marked = [cell for cell in cells if re.search("[.,]", cell)]
+    has_hundreds = any(re.match(r"-?\d{3}\b", cell) for cell in cells)
+    if has_hundreds and marked and all(re.match(r"-?[1-9][.,]\d{3}\b", cell) for cell in marked):
+        raise HearwardError(f"The mark in '{marked[0]:.20}' may be for thousands: write it without one.")
+
+
+def _whole_numbers(data: list[Row], column: int) -> list[int] | None:
+    found = [re.fullmatch(r"\D{0,12}(\d{1,3})", _cell(row, column)) for row in data]
+    return [int(number[1]) for number in found if number] if all(found) else None
+
+
+def _in_channel_order(header: Row, data: list[Row]) -> list[Row]:
+    for row in data:
+        if any(row.cells[len(header.cells) :]) and len(row.numbers) > len(header.cells):
+            raise HearwardError(f"Line {row.line} has more numbers than the header has names.")
+    for column, name in enumerate(header.names):
+        if CHANNEL.fullmatch(name):
+            channels = _whole_numbers(data, column)
+            if not channels or len(set(channels)) < len(data):
+                raise HearwardError("Each row needs a number of its own in the channel column.")
+            return [row for _, row in sorted(zip(channels, data, strict=True))]
+    labels = None if AXIS.fullmatch(header.names[0]) else _whole_numbers(data, 0)
+    if labels and labels != sorted(labels):
+        raise HearwardError(
+            "The rows are not in the order of their first column: "
+            "name that column 'channel' if it gives the channel order, or else remove it."
+        )
+    return data
+
+
+def _unnamed_columns(data: list[Row], rows: list[Row]) -> list[int]:
+    columns = data[0].numbers
+    for row in data:
+        if row.numbers != columns:
+            raise HearwardError(
+                f"Line {row.line} does not have the same numbers of columns as line {data[0].line}."
+            )
+    for row in rows:
+        if re.search(r"azim|angle|theta|radius", " ".join(row.cells)) and len(row.cells) == len(
+            data[0].cells
+        ):
+            raise HearwardError(f"Line {row.line} names polar coordinates: give x, y and z.")
+    counts = np.array(_whole_numbers(data, columns[0]) or [-1])
+    if not (counts[0] in (0, 1) and (np.diff(counts) == 1).all()):
+        return columns
+    if len(columns) == 4:
+        return columns[1:]
+    if len({tuple(row.cells[columns[1] :]) for row in data}) > 1:
+        raise HearwardError("The first column may be x or a count: add a header such as mic,x,y.")
+    return columns

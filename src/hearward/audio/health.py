@@ -1,0 +1,118 @@
+"""Which microphones work. A glance at a little audio nearly always clears them all; else more is examined."""
+
+from enum import Enum
+
+import numpy as np
+
+from hearward.arrays import MicArray
+
+FRAME = 256
+BINS = slice(1, 33)  # to 2 kHz at 16 kHz, where neighbours are most alike
+LEAST_FRAMES = 32
+# Power against the other microphones': out below the first, and back only above the second.
+WEAK, RECOVERED = 1e-4, 1e-3
+# The power of 16-bit rounding, several times over. Sound under it may round to nothing in a sound channel.
+ROUNDING = (3 / 32768) ** 2
+# Squared coherence above chance.
+UNRELATED, RELATED, ALIKE = 0.025, 0.06, 0.15
+# The standard deviation of a channel's level over half a second.
+STEADY_DB, LIVELY_DB = 1.3, 2.5
+# Correlation of two channels' levels that shows they hear the same room, however far apart.
+IN_STEP = 0.75
+# Squared correlation with the nearest microphone: over the first clears a channel at a glance.
+CORRELATED, UNCORRELATED = 0.3, 0.05
+# Glances between exams when nothing looks wrong but the glance cannot tell, as in a quiet room.
+PATIENCE = 8
+
+_WINDOW = np.hanning(FRAME).astype(np.float32) * np.float32(FRAME)
+
+
+class Fault(Enum):
+    DEAD = "is dead"
+    WEAK = "is over 40 dB weaker than the others"
+    NOISE = "carries only noise"
+    FOREIGN = "does not hear what the others hear"
+
+
+class Health:
+    """Keeps `faults`, by microphone. A broken one returns only once it is heard to agree with the others."""
+
+    def __init__(self, array: MicArray, rounding: float = 0.0) -> None:
+        self.faults: dict[int, Fault] = {}
+        self._distances_m = array.distances_m + np.diag(np.full(len(array), np.inf))
+        self._nearest = self._distances_m.argmin(1).tolist()
+        self._rounding = rounding
+        self.suspects: set[int] = set()
+        self._doubts = 0
+
+    def update(self, covariance: list[list[float]], recent: np.ndarray) -> None:
+        """Take the covariance of the last few samples, and the last half second as (samples, microphones)."""
+        powers = [row[index] for index, row in enumerate(covariance)]
+        loudest = max(powers)
+        if not loudest:
+            return
+        likeness = [
+            covariance[index][near] ** 2 / (powers[index] * powers[near] + 1e-300)
+            for index, near in enumerate(self._nearest)
+        ]
+        is_clear = min(likeness) > CORRELATED and min(powers) > RECOVERED * loudest
+        if is_clear and not self.faults and not self.suspects:
+            self._doubts = 0
+            return
+        working = [index for index in range(len(powers)) if index not in self.faults]
+        is_weak = loudest > self._rounding and any(powers[index] < WEAK * loudest for index in working)
+        # Two microphones have no other pair to stand out against.
+        stands_out = len(powers) == 2 or max(likeness) > CORRELATED
+        stands_out = stands_out and any(likeness[index] < UNCORRELATED for index in working)
+        self._doubts += PATIENCE // 2 if stands_out or self.faults else 1
+        if is_clear or is_weak or self.suspects or self._doubts >= PATIENCE:
+            self._examine(recent)
+            self._doubts = 0
+
+    def _examine(self, recent: np.ndarray) -> None:
+        powers = np.ascontiguousarray(recent[-len(recent) // 2 :].T).var(1, dtype=float)
+        strangers: dict[int, Fault] = {}
+        agrees = np.zeros(len(powers), bool)
+        if is_long := len(recent) >= LEAST_FRAMES * FRAME:
+            strangers, agrees = self._compare(recent)
+        # One exam can be unlucky, so it takes two in a row.
+        found = {index: fault for index, fault in strangers.items() if index in self.suspects}
+        self.suspects = set(strangers) - set(found) - set(self.faults)
+        trusted = sorted(
+            power for index, power in enumerate(powers) if power and index not in strangers | self.faults
+        )
+        # The median, or one that has turned to loud noise would set the scale. Before the channels can be
+        # compared, nobody knows which of two is the broken one, so the lower median.
+        usual = trusted[(len(trusted) - (not is_long)) // 2] if trusted else powers.max() * (not powers.all())
+        for index, power in enumerate(powers):
+            if usual > self._rounding and power < WEAK * usual:
+                self.faults.setdefault(index, Fault.WEAK if power else Fault.DEAD)
+            elif index in found:
+                self.faults.setdefault(index, found[index])
+            elif agrees[index] and power > RECOVERED * usual:
+                self.faults.pop(index, None)
+
+    def _compare(self, recent: np.ndarray) -> tuple[dict[int, Fault], np.ndarray]:
+        """The microphones that share nothing with the rest when they should, and those that plainly do."""
+        count = recent.shape[1]
+        spectra = np.fft.rfft(recent.T.reshape(count, -1, FRAME) * _WINDOW, norm="forward")[..., BINS]
+        size = np.abs(spectra) + np.float32(1e-30)
+        phases = np.ascontiguousarray((spectra / size).transpose(2, 0, 1))
+        frames = phases.shape[2]
+        shared = (np.abs(phases @ phases.conj().transpose(0, 2, 1)) ** 2).mean(0) / frames**2 - 1 / frames
+        np.fill_diagonal(shared, 0)
+        levels_db = 20 * np.log10(size).reshape(count, frames // 2, -1).mean(2)
+        swing_db = levels_db.std(1)
+        best = shared.max(1)
+        strangers = {}
+        for index in np.flatnonzero(best < UNRELATED).tolist():
+            # Microphones far apart have little in common, so only pairs as far apart count against it.
+            as_far = self._distances_m >= 0.9 * self._distances_m[index].min()
+            others_db = np.sort(np.delete(swing_db, index))
+            is_steady = swing_db[index] < STEADY_DB
+            if shared[as_far].max() > ALIKE or (is_steady and others_db[len(others_db) // 2] > LIVELY_DB):
+                strangers[index] = Fault.NOISE if swing_db[index] < 2 * STEADY_DB else Fault.FOREIGN
+        moves = (levels_db - levels_db.mean(1, keepdims=True)) / np.maximum(swing_db, 2 * STEADY_DB)[:, None]
+        in_step = moves @ moves.T / moves.shape[1]
+        np.fill_diagonal(in_step, 0)
+        return strangers, (best > RELATED) | (in_step.max(1) > IN_STEP)

@@ -1,0 +1,149 @@
+"""The search for a wiring or scale that fits the sound better, and the alarm built on it."""
+
+import logging
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from hearward.arrays import MicArray
+from hearward.audio.fit import RATE, Fit, bins_for, chance_errors, coherence, misfit
+
+# The alarm hears this many blocks that stand out from the quietest by this much power, and then rests.
+BLOCKS, LEAST_BLOCKS, LOUD = 12, 6, 3.0
+# A geometry whose misfit is within this factor of chance is not searched further.
+CLOSE = 1.25
+# How many times better an alternative must fit for the misfit to be called gross.
+GROSS = 1.3
+
+log = logging.getLogger("hearward")
+
+
+class Rival(NamedTuple):
+    """An alternative, and how many times smaller its misfit is."""
+
+    gain: float
+    value: np.ndarray
+
+
+class Search:
+    """Holds an array, on the channels `order`, against coherences as (blocks, bins, channels, channels)."""
+
+    def __init__(self, array: MicArray, bins: np.ndarray, coherences: np.ndarray, order: np.ndarray) -> None:
+        self.array, self.bins, self.coherences, self.order = array, bins, coherences, order
+        self.fit = Fit(array, bins)
+        self.errors, self.places = self.fit(coherences, order)
+        self.misfit = misfit(self.errors)
+
+    @property
+    def excess(self) -> float:
+        """The misfit over what chance alone would leave."""
+        return self.misfit / misfit(chance_errors(self.coherences, self.order))
+
+    def gain_of(self, order: np.ndarray) -> Rival:
+        return Rival(self.misfit / misfit(self.fit(self.coherences, order)[0]), order)
+
+    def best_scale(self, scales: np.ndarray) -> Rival:
+        fits = [misfit(Fit(self.array, self.bins, scale)(self.coherences, self.order)[0]) for scale in scales]
+        return Rival(self.misfit / min(fits), scales[np.argmin(fits)])
+
+    def best_signs(self) -> Rival:
+        """Signs, by channel. Low frequencies reach all microphones in step, unless the polarity differs."""
+        low = self.coherences[:, :3].real.mean((0, 1))[np.ix_(self.order, self.order)]
+        pattern = np.where(np.linalg.eigh(low)[1][:, -1] < 0, -1, 1)
+        signs = np.ones(self.coherences.shape[2], np.float32)
+        signs[self.order] = pattern * (np.sign(pattern.sum()) or pattern[0])
+        if signs.min() > 0:
+            return Rival(1.0, signs)
+        return Rival(
+            self.misfit / misfit(self.fit(self.coherences * signs * signs[:, None], self.order)[0]), signs
+        )
+
+    def best_order(self, tries: int, rounds: int) -> Rival:
+        """Climb by swaps, from the given order and from one in which near microphones are the most alike."""
+        likeness = (np.abs(self.coherences) ** 2).mean((0, 1))
+        rng = np.random.default_rng(0)
+        starts = [self.order, *(rng.permutation(self.order) for _ in range(tries))]
+        nearest = min(
+            (self._untangle(start, likeness) for start in starts), key=lambda one: self._spread(one, likeness)
+        )
+        best = Rival(1.0, self.order)
+        for rival in best, self.gain_of(nearest):
+            for _ in range(rounds):
+                swaps = _swaps(rival.value)
+                likeliest = swaps[np.argsort(self._spread(swaps, likeness))[:tries]]
+                if (step := max(map(self.gain_of, likeliest), key=lambda one: one.gain)).gain <= rival.gain:
+                    break
+                rival = step
+            best = rival if rival.gain > best.gain else best
+        return best
+
+    def _spread(self, orders: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+        """How far apart alike channels lie: a far cheaper guide than the fit."""
+        return (likeness[orders[..., None], orders[..., None, :]] * np.sqrt(self.array.distances_m)).sum(
+            (-2, -1)
+        )
+
+    def _untangle(self, order: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+        while len(order) <= 16:
+            spreads = self._spread(swaps := _swaps(order), likeness)
+            if spreads.min() > self._spread(order, likeness) - 1e-6:
+                break
+            order = swaps[spreads.argmin()]
+        return order
+
+
+def _swaps(order: np.ndarray) -> np.ndarray:
+    pairs = np.array(list(combinations(range(len(order)), 2)))
+    swaps = np.tile(order, (len(pairs), 1))
+    np.put_along_axis(swaps, pairs, order[pairs[:, ::-1]], 1)
+    return swaps
+
+
+class MisfitAlarm:
+    """Warns once if the first few seconds of sound fit another wiring or scale far better."""
+
+    def __init__(self, array: MicArray, rate: int) -> None:
+        self._array = array
+        self._bins = bins_for(array)
+        self._quietest = np.inf
+        self.is_listening = rate == RATE
+        self.use_microphones(tuple(range(len(array))))
+
+    def use_microphones(self, working: tuple[int, ...]) -> None:
+        self._working = working[:16]
+        self._coherences: list[np.ndarray] = []
+
+    def hear(self, block: np.ndarray, power: float) -> None:
+        self._quietest = min(self._quietest, power or np.inf)
+        if power > LOUD * self._quietest:
+            self._coherences.append(coherence(block[:, self._working], self._bins))
+        if len(self._coherences) == BLOCKS:
+            self.finish()
+
+    def finish(self) -> None:
+        if self.is_listening and len(self._coherences) >= LEAST_BLOCKS:
+            self.is_listening = False
+            array = self._array.subset(self._working)
+            if cause := _gross_cause(
+                Search(array, self._bins, np.stack(self._coherences), np.arange(len(array)))
+            ):
+                log.warning(
+                    "The sound does not fit the array, so directions may be wrong: %s. "
+                    "Run `hearward check` on a recording to find the fix.",
+                    cause,
+                )
+
+
+def _gross_cause(search: Search) -> str | None:
+    if search.best_signs().gain > GROSS:
+        return "a microphone's polarity seems reversed"
+    if search.excess < CLOSE:
+        return None
+    if search.best_order(tries=4, rounds=1).gain > GROSS:
+        return "the channels seem to be in another order"
+    # A solid body makes an array sound somewhat larger, so a scale must beat that too.
+    far, near = search.best_scale(np.array([0.2, 0.5, 2.2, 5])), search.best_scale(np.array([0.8, 1.3]))
+    if far.gain > GROSS and far.gain > near.gain:
+        return f"the array seems {'larger' if far.value > 1 else 'smaller'} than its coordinates say"
+    return None

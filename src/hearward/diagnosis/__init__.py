@@ -1,0 +1,142 @@
+"""Is this set-up right? Holds a recording against an array, and names what is wrong."""
+
+import numpy as np
+
+from hearward.arrays import MicArray
+from hearward.audio.fit import BLOCK, RATE
+from hearward.audio.health import ROUNDING
+from hearward.audio.intake import check_audio, check_rate
+from hearward.audio.level import Level
+from hearward.audio.resampling import Resampler
+from hearward.diagnosis.bearing import main_direction, settle, untold
+from hearward.diagnosis.channels import passing_faults, unusable_channels
+from hearward.diagnosis.report import Channel, Problem, Report
+from hearward.diagnosis.wiring import Setup
+from hearward.directions import azimuth_of
+from hearward.errors import HearwardError
+
+__all__ = ["Channel", "Problem", "Report", "diagnose", "longest_s"]
+
+SHORTEST_S = 1.0
+MOST_CHANNELS = 64
+# Speech rises this far over the pauses, in enough blocks. The loudest of those are fitted.
+SPEECH_DB, LEAST_BLOCKS, MOST_BLOCKS = 5.0, 4, 20
+CLIPPED = 1e-3
+
+
+def longest_s(channels: int) -> float:
+    """How much of a recording is used."""
+    return min(60, 480 / channels)
+
+
+def diagnose(samples: np.ndarray, rate: float, array: MicArray, talker_deg: float | None = None) -> Report:
+    """Check samples, as (samples, channels). `talker_deg` is the azimuth at which the one talker stood."""
+    check_rate(rate)
+    check_audio(samples, array)
+    width = samples.shape[1]
+    if len(samples) < SHORTEST_S * rate or width > MOST_CHANNELS:
+        raise HearwardError(
+            f"A check needs {SHORTEST_S:g} s of audio or more, in {MOST_CHANNELS} channels at most."
+        )
+    if talker_deg is not None and not np.isfinite(talker_deg):
+        raise HearwardError(f"The talker's azimuth must be a number of degrees, not {talker_deg}.")
+    try:
+        picked, problems = list(array.pick(width)), []
+    except HearwardError as error:
+        if width < len(array):
+            raise
+        picked, problems = list(range(len(array))), [Problem("channels", (), str(error))]
+    level = Level(round(rate)).push(samples[: round(longest_s(width) * rate)])
+    audio = _at_fit_rate(level - level.mean(0, dtype=float).astype(np.float32), round(rate))
+    audio[:, np.ptp(level, axis=0) == 0] = 0
+    inverted = set(array.inverted) & set(picked)
+    audio[:, list(inverted)] *= -1
+
+    faults = unusable_channels(audio, array, picked)
+    blocks = _speech(audio, [one for one in picked if one not in faults] or picked)
+    setup = Setup(array, blocks, np.array(picked), set(faults), inverted)
+    if len(blocks):
+        setup.shift(must=bool(problems))
+    if setup.gives_direction:
+        rounding = ROUNDING if samples.dtype == np.int16 else 0.0
+        faults |= passing_faults(audio, setup.array, setup.channels[setup.working].tolist(), rounding)
+    lasting, setup.broken = setup.broken, set(faults)
+    blamed = setup.channels.tolist() if problems else picked
+    problems += [faults[channel] for channel in sorted(set(faults) & {*blamed, *setup.channels.tolist()})]
+    if all(one in faults and faults[one].kind in ("dead", "weak") for one in blamed) and np.ptp(audio):
+        text = "The microphone channels are empty, and only processed or playback channels carry sound."
+        problems.append(Problem("channels", (), text))
+
+    azimuth_deg, turn_deg = None, 0.0
+    if not len(blocks):
+        notes = [
+            "No speech was heard, so the order, scale and polarity are untested: record someone talking."
+        ]
+    elif not setup.gives_direction:
+        notes = ["Too few microphones work to test the geometry."]
+    else:
+        direction = main_direction(setup.mend())
+        if talker_deg is None:
+            azimuth_deg, notes = float(azimuth_of(direction)), untold(setup.array)
+        else:
+            azimuth_deg, turn_deg, notes = settle(setup, direction, talker_deg)
+    # `locate` copes with a broken microphone by itself, but not with a channel that is no microphone.
+    foreign = {one for one in lasting if faults[one].kind in ("processed", "loopback")}
+    options = _options(
+        setup, None if problems[:1] and not problems[0].channels else picked, foreign, turn_deg
+    )
+    channels = tuple(
+        _describe(level[:, one], picked.index(one) if one in picked else None, faults.get(one))
+        for one in range(width)
+    )
+    return Report(
+        channels, (*problems, *setup.problems), options, tuple(notes), bool(len(blocks)), azimuth_deg
+    )
+
+
+def _at_fit_rate(audio: np.ndarray, rate: int) -> np.ndarray:
+    if rate == RATE:
+        return audio
+    resampler = Resampler(rate, RATE, audio.shape[1])
+    return np.concatenate(
+        [resampler.push(audio[start : start + rate]) for start in range(0, len(audio), rate)]
+    )
+
+
+def _speech(audio: np.ndarray, channels: list[int]) -> np.ndarray:
+    """The loudest blocks, as (blocks, samples, channels), or none if the level hardly moves."""
+    blocks = audio[: len(audio) // BLOCK * BLOCK].reshape(-1, BLOCK, audio.shape[1])
+    # Differences take out rumble. Each channel counts alike, whatever its gain.
+    changes = np.diff(blocks[..., channels], axis=1, prepend=blocks[:, :1, channels])
+    powers = np.square(changes, dtype=float).reshape(len(blocks), 8, -1, len(channels)).mean(2)
+    powers = (powers / (powers.mean((0, 1)) + 1e-300)).sum(2)
+    is_speech = powers.max(1) > 10 ** (SPEECH_DB / 10) * np.percentile(powers, 10)
+    loudest = np.argsort(-powers.mean(1) * is_speech)[: min(is_speech.sum(), MOST_BLOCKS)]
+    return blocks[loudest[: len(loudest) * (len(loudest) >= LEAST_BLOCKS)]]
+
+
+def _options(setup: Setup, picked: list[int] | None, foreign: set[int], turn_deg: float) -> str:
+    channels = ["x" if channel in foreign else channel for channel in setup.channels.tolist()]
+    can_help = channels != picked and len(channels) - channels.count("x") > 1 and len(setup.blocks)
+    for index in setup.given.left_out:
+        channels.insert(index, "x")
+    options = [
+        f"--channels {','.join(map(str, channels))}" if can_help and setup.gives_direction else "",
+        f"--scale {setup.scale * setup.given.scale:g}" if setup.scale != 1 else "",
+        f"--invert {','.join(map(str, sorted(setup.inverted)))}"
+        if setup.inverted - set(setup.given.inverted)
+        else "",
+        f"--rotate {turn_deg:g}" if turn_deg else "",
+    ]
+    return " ".join(filter(None, options))
+
+
+def _describe(samples: np.ndarray, microphone: int | None, fault: Problem | None) -> Channel:
+    spread, offset = float(samples.std(dtype=float)), float(samples.mean(dtype=float))
+    remarks = [fault.kind] if fault else []
+    at_limits = max((samples == samples.max()).mean(), (samples == samples.min()).mean())
+    if spread > 1e-3 and at_limits > CLIPPED:
+        remarks.append(f"clips in {at_limits:.1%} of samples")
+    if abs(offset) > max(spread, 1e-3):
+        remarks.append(f"DC offset of {offset:.3f}")
+    return Channel(20 * float(np.log10(spread)) if spread else -np.inf, microphone, tuple(remarks))
