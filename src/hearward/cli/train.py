@@ -87,6 +87,7 @@ def command(
     from hearward.arrays import load_array
     from hearward.errors import HearwardError
     from hearward.training.jobs import SpeechFolders, train_phase_map, train_steered
+    from hearward.training.phase_map_architecture import match_name
     from hearward.training.phase_map_task import PhaseMapSettings, Recipe
 
     microphones = None if array is None else load_array(array, channels, scale=scale)
@@ -97,6 +98,7 @@ def command(
         train_steered(microphones, folders, noise, out, steps, minutes, seed, workers)
     else:
         if microphones is None:
+            match_name(arch)
             raise HearwardError(f"Only steered works for any array: give --array to train '{arch}'.")
         if noise:
             raise HearwardError("--noise is for steered: the papers' networks train on simulated noise.")

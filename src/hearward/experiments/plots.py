@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
@@ -92,7 +91,6 @@ def layers_plot(figure: Figure, rows: list[Row]) -> Canvas:
     canvas, panels = _panels(1, 2)
     for colour, name in enumerate(values_of(rows, "method")):
         network = build(name) if name in MULTISCALE else None
-        axes: Axes
         for axes, key in zip(panels[0], ("mae_deg", "all_within_5"), strict=True):
             score = mean(having(rows, method=name), key)
             if network is None:

@@ -68,6 +68,9 @@ def check_inputs(
     for name in also:
         if labels.count(label_of(name)) > 1:
             raise HearwardError(f"Two methods would be called {label_of(name)}: rename {name}.")
+    networks = {name for figure in figures for name in FIGURES[figure].methods} & set(only or NETWORKS)
+    if any(NETWORKS[name].recipe.sources == "speech" for name in networks):
+        study.speech.required("This experiment")
     for figure in {FIGURES[name].test: FIGURES[name] for name in figures}.values():
         for data in _rooms_of(figure, rooms):
             open_methods(also, data.array)

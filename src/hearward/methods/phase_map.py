@@ -9,7 +9,10 @@ from hearward.errors import HearwardError
 from hearward.methods.averaging import Averaged, BlockAverage, RecursiveAverage
 from hearward.methods.model import Description, Graph
 
-AVERAGES = {"block": BlockAverage, "recursive": RecursiveAverage}
+AVERAGES: dict[str, type[BlockAverage | RecursiveAverage]] = {
+    "block": BlockAverage,
+    "recursive": RecursiveAverage,
+}
 
 
 def phase_map(spectra: np.ndarray) -> np.ndarray:
@@ -29,7 +32,7 @@ class PhaseMap(Averaged):
     def frame_scores(self, spectra: np.ndarray) -> np.ndarray:
         (probabilities,) = self._graph(phases=phase_map(spectra)[None])
         # Digital silence has the same phase everywhere, just like a talker at broadside.
-        return probabilities[0] * spectra.any((1, 2))[:, None]
+        return probabilities[0] * np.any(spectra.reshape(len(spectra), -1), 1, keepdims=True)
 
     def reset(self) -> None:
         self._graph.reset()

@@ -40,14 +40,18 @@ def gradual_dilations(microphones: int) -> list[int]:
     return sorted(dilations)
 
 
-def parse_architecture(name: str, microphones: int) -> Architecture:
-    match = NAME.fullmatch(name.lower().removesuffix("-c"))
+def match_name(name: str) -> re.Match[str]:
+    match = NAME.fullmatch(name.lower().replace("-lstm-c", "-lstm"))
     if not match:
         raise HearwardError(
             f"There is no architecture '{name}': give steered, or one of cnn, cnn4, dilated, d1123, d133 "
             "and f2342, alone or with -lstm or -tcn."
         )
-    span = microphones - 1
+    return match
+
+
+def parse_architecture(name: str, microphones: int) -> Architecture:
+    match, span = match_name(name), microphones - 1
     if match["kind"]:
         digits = match["numbers"]
         numbers = [int(number) for number in (digits.split(",") if "," in digits else digits)]

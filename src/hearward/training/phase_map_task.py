@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.ndimage import maximum_filter1d
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from hearward.arrays import MicArray
@@ -74,14 +75,14 @@ def paper_decoding(architecture: Architecture) -> tuple[Stft, tuple[str, int]]:
     return Stft(hop=160), ("block", 1) if architecture.context.startswith("lstm") else ("recursive", 30)
 
 
-def best_threshold(scores: np.ndarray, active: np.ndarray) -> float:
+def best_threshold(scores: np.ndarray, active: np.ndarray, circle: bool) -> float:
     """The score above which peaks give the best F1, to within one class. Both are (frames, classes)."""
-    beside = np.lib.stride_tricks.sliding_window_view
-    peaks = scores >= beside(np.pad(scores, ((0, 0), (1, 1))), 3, 1).max(2)
-    near = beside(np.pad(active, ((0, 0), (1, 1))), 3, 1).any(2)
+    mode = "wrap" if circle else "nearest"
+    peaks = scores >= maximum_filter1d(scores, 3, mode=mode)
     order = np.argsort(-scores[peaks])
-    f1 = 2 * near[peaks][order].cumsum() / (np.arange(len(order)) + 1 + active.sum())
-    return round(float(scores[peaks][order][f1.argmax()]), 4)
+    hits = maximum_filter1d(active, 3, mode=mode)[peaks][order].cumsum()
+    f1 = 2 * hits / (np.arange(len(order)) + 1 + active.sum())
+    return float(scores[peaks][order][f1.argmax() :][:2].mean())
 
 
 class Probabilities(torch.nn.Module):
@@ -194,7 +195,8 @@ class PhaseMapTask(Task):
         active = torch.cat([piece["active"] for piece in self._validation])
         kind, frames = self._averaging
         scores = AVERAGES[kind](frames)(logits.sigmoid().transpose(0, 1).numpy())
-        return best_threshold(np.concatenate(scores), active.transpose(0, 1).flatten(0, 1).numpy())
+        circle = len(self._grid_deg) * CLASS_WIDTH_DEG == 360
+        return best_threshold(np.concatenate(scores), active.transpose(0, 1).flatten(0, 1).numpy(), circle)
 
 
 def _logits(network: torch.nn.Module, phases: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+
+from hearward import HearwardError, Locator, load_array
+from hearward.methods import open_method
+from hearward.training import phase_map_task
+from hearward.training.phase_map_task import (
+    PhaseMapSettings,
+    PhaseMapTask,
+    Recipe,
+    best_threshold,
+    class_grid_deg,
+)
+
+TRIANGLE = load_array([[0.048, 0, 0], [0, 0, 0], [0, 0.034, 0.034]])
+AUDIO = np.random.default_rng(0).normal(0, 0.1, (16_000, 3)).astype(np.float32)
+
+
+@pytest.fixture(autouse=True)
+def quick(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEARWARD_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(phase_map_task, "VALIDATION_SCENES", 1)
+
+
+def task_for(arch, array=TRIANGLE, **settings):
+    return PhaseMapTask(array, PhaseMapSettings(arch, Recipe("noise"), images_s=0.01, **settings))
+
+
+@pytest.mark.parametrize(
+    ("array", "half_circle", "first", "last", "count"),
+    [
+        (TRIANGLE, False, 0, 355, 72),
+        (TRIANGLE, True, 0, 180, 37),
+        (load_array("line:4:35mm"), False, 0, 180, 37),
+        (load_array([[0, 0, 0], [0, 0.1, 0]]), False, -90, 90, 37),
+        (load_array([[0, 0, 0], [0.1, 0, 0], [0, 0, 0.1]]), False, 0, 180, 37),
+    ],
+)
+def test_classes_cover_what_the_array_resolves(array, half_circle, first, last, count):
+    np.testing.assert_allclose(class_grid_deg(array, half_circle), np.linspace(first, last, count))
+
+
+@pytest.mark.parametrize(("arch", "shape"), [("cnn", (64, 8)), ("cnn-lstm", (20, 200))])
+def test_a_default_batch_is_the_papers_in_equal_pieces(arch, shape):
+    task = task_for(arch)
+    pieces = task.batch(np.random.default_rng(0))
+    assert len({piece["phases"].shape for piece in pieces}) == 1
+    active = torch.cat([piece["active"] for piece in pieces])
+    assert active.shape[:2] == shape
+    assert np.ptp(np.bincount(active[:, 0].sum(1), minlength=3)) <= 1
+    assert task.optimizers()[0].defaults["lr"] == 0.001
+
+
+@pytest.mark.parametrize(
+    ("arch", "hop", "averaging"),
+    [("cnn-lstm", 160, ("block", 1)), ("cnn-tcn", 160, ("recursive", 30)), ("d11", 256, ("block", 50))],
+)
+def test_the_exported_stream_equals_the_torch_network(arch, hop, averaging, tmp_path):
+    task = task_for(arch)
+    task.export(tmp_path, {})
+    method = open_method(TRIANGLE, model=tmp_path)
+    assert method.stft.hop == hop
+    spectra = method.stft(AUDIO)
+    with torch.no_grad():
+        expected = task.network.eval()(torch.from_numpy(np.angle(spectra))[None])[0][0].sigmoid().numpy()
+    streamed = np.concatenate([method.frame_scores(part) for part in np.split(spectra, [1, 2, 9, 60])])
+    np.testing.assert_allclose(streamed, expected, rtol=1e-4)
+
+    kind, frames = averaging
+    ages = np.arange(len(expected))[::-1]
+    weights = (ages < frames) / frames if kind == "block" else -np.expm1(-1 / frames) * np.exp(-ages / frames)
+    locator = Locator(TRIANGLE, model=tmp_path)
+    np.testing.assert_allclose(locator.push(AUDIO)[-1].scores, weights @ expected, rtol=1e-3)
+
+    method.reset()
+    assert not method.push(np.zeros_like(spectra)).values.any()
+    with pytest.raises(HearwardError, match="needs all 3"):
+        method.use_microphones((0, 1))
+    for other in TRIANGLE.positions_m[::-1], 1.1 * TRIANGLE.positions_m, "line:4:35mm":
+        with pytest.raises(HearwardError, match="another array"):
+            Locator(other, model=tmp_path)
+
+
+def test_the_threshold_parts_true_peaks_from_false_ones():
+    scores = np.array([[0, 0.4, 0, 0, 0, 0.1, 0], [0, 0, 0, 0, 0, 0.3, 0], [0, 0.2, 0, 0, 0, 0, 0]])
+    active = np.array([[0, 1, 0, 0, 0, 0, 0], [0, 0, 0, 0, 1, 0, 0], [0] * 7], bool)
+    assert 0.2 <= best_threshold(scores, active, circle=False) < 0.3
