@@ -28,7 +28,7 @@ class Locator:
 
     `max_talkers` caps how many are reported at once. `talkers` is for evaluation: it skips detection and
     tracking, and gives that many directions in every frame that has any sound. `rotate_deg` is added to every
-    azimuth. `ignore_deg` lists (from, to) sectors, counter-clockwise and after rotation, to report nothing in.
+    azimuth. Nothing is reported in `ignore_deg`: (from, to) sectors, counter-clockwise and after rotation.
     """
 
     def __init__(
@@ -65,11 +65,10 @@ class Locator:
         self._intake = Intake(self.array, self.rate, self.method.stft.rate)
         self._stft = StftStream(self.method.stft, len(self.array), self.method.stride)
         self._tracker = Tracker(self.method.threshold, self.frame_s, self._max_talkers)
-        self._working = tuple(range(len(self.array)))
         self._frame_count = 0
         self._channel_count = self.array.stream_width
         self._has_ended = False
-        self.method.use_microphones(self._working)
+        self._use_microphones(tuple(range(len(self.array))))
         self.method.reset()
 
     def push(self, block: np.ndarray, last: bool = False) -> list[Frame]:
@@ -79,11 +78,12 @@ class Locator:
         frames: list[Frame] = []
         for audio, working in self._intake.push(block, last):
             if working != self._working:
-                self.method.use_microphones(working)
-                self._working = working
+                self._use_microphones(working)
             for start in range(0, len(audio), PIECE_SAMPLES):
                 spectra = self._stft.push(audio[start : start + PIECE_SAMPLES])
-                if len(spectra):
+                if not working:
+                    frames += self._empty_frames(len(spectra) // self.method.stride)
+                elif len(spectra):
                     whole = len(working) == len(self.array)
                     frames += self._frames(self.method.push(spectra if whole else spectra[:, working]))
         if len(block):
@@ -103,13 +103,20 @@ class Locator:
         # Only a span that is whole in both samples and frames can be left out exactly.
         spans = max(samples - round(FLUSH_S * self.rate), 0) // frame_samples.numerator
         frames = self.push(np.zeros((samples - spans * frame_samples.numerator, self._channel_count), "f4"))
-        return frames + self._frames(
-            Scores(np.zeros((spans * frame_samples.denominator, len(self.grid_deg)), np.float32))
-        )
+        return frames + self._empty_frames(spans * frame_samples.denominator)
 
     def finish(self) -> list[Frame]:
         """End the stream, and return the frames that were still held back."""
         return [] if self._has_ended else self.push(np.empty((0, self._channel_count), np.float32), last=True)
+
+    def _use_microphones(self, working: tuple[int, ...]) -> None:
+        if working:
+            self.method.use_microphones(working)
+            self._selection.use_microphones(working)
+        self._working = working
+
+    def _empty_frames(self, count: int) -> list[Frame]:
+        return self._frames(Scores(np.zeros((count, len(self.grid_deg)), np.float32)))
 
     def _frames(self, scores: Scores) -> list[Frame]:
         if self._talkers:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable
+from numbers import Real
 
 import numpy as np
 
@@ -26,9 +27,9 @@ class Selection:
     def __init__(
         self, array: MicArray, grid_deg: np.ndarray, rotate_deg: float, ignore_deg: Iterable[Sector]
     ) -> None:
-        if not math.isfinite(rotate_deg):
-            raise HearwardError(f"The rotation must be a number of degrees, not {rotate_deg}.")
-        self._array = array
+        if not isinstance(rotate_deg, Real) or not math.isfinite(rotate_deg):
+            raise HearwardError(f"The rotation must be a number of degrees, not {rotate_deg!r}.")
+        self._array = self._whole_array = array
         self._method_grid_deg = grid_deg
         self._peaks = PeakFinder(array, grid_deg)
         self._rotate_deg = float(rotate_deg) % 360
@@ -40,6 +41,12 @@ class Selection:
         self._kept = ~self._ignored(self._reported_deg(unit_vector(grid_deg)))
         if self._sectors:
             self._check_sectors()
+
+    def use_microphones(self, working: tuple[int, ...]) -> None:
+        """Fold as these microphones do: what is left of a ring may be a line."""
+        part = self._whole_array.subset(working)
+        self._array = self._whole_array if part.shape == self._whole_array.shape else part
+        self._peaks = PeakFinder(self._array, self._method_grid_deg)
 
     def scores(self, scores: Scores) -> np.ndarray:
         """The scores on `grid_deg`, with 0 where it is ignored."""
@@ -57,7 +64,7 @@ class Selection:
         return found
 
     def strongest(self, scores: Scores, count: int) -> list[list[Talker]]:
-        """Exactly `count` directions for each frame that has any sound: peaks first, then the best of the rest."""
+        """Just `count` directions for each frame with any sound: peaks first, then the best of the rest."""
         found = self.peaks(scores, 0.0, count)
         for row, talkers in enumerate(found):
             if len(talkers) < count and scores.values[row].any():
@@ -95,8 +102,8 @@ class Selection:
             heard_deg = self._reported_deg(unit_vector(np.linspace(start, start + width) - self._rotate_deg))
             if not self._ignored(heard_deg[1:-1]).any():
                 logging.getLogger("hearward").warning(
-                    f"Ignoring {start:g} to {(start + width) % 360:g} degrees changes nothing: this array cannot"
-                    f" tell its two sides apart, and reports that sector at {heard_deg[-1]:.0f} to"
+                    f"Ignoring {start:g} to {(start + width) % 360:g} degrees changes nothing: this array"
+                    f" cannot tell its two sides apart, and reports that sector at {heard_deg[-1]:.0f} to"
                     f" {heard_deg[0]:.0f}."
                 )
 

@@ -144,7 +144,7 @@ class Tracker:
         gaps_deg = {track: self._gap_deg(track, peak, time_s) for track in self._silent}
         reach_deg = min(min(gaps_deg.values(), default=0.0) + SAME_PLACE_DEG, self._settings.gate_deg)
         near = [track for track, gap_deg in gaps_deg.items() if gap_deg < reach_deg]
-        # Ids that share a place would take turns. It goes to who has just paused there, else to who is heard most.
+        # So that ids which share a place do not take turns: who has just paused, else who is heard most.
         recent = [track for track in near if time_s - track.heard_s < self._settings.walk_on_s]
         known = max(recent or near, key=lambda track: track.total_s, default=None)
         if known:

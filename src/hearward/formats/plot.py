@@ -37,18 +37,18 @@ class Plot:
         self._rotate_deg = rotate_deg
         self._points = np.zeros((COLUMNS, 360 // ROW_DEG), POINT)
         self._frames_per_column = 1
-        self._frame_count = 0
+        self.frame_count = 0
         self._end_s = 0.0
 
     def write(self, frames: Sequence[Frame]) -> None:
         for frame in frames:
-            if self._frame_count == COLUMNS * self._frames_per_column:
+            if self.frame_count == COLUMNS * self._frames_per_column:
                 self._halve()
-            column = self._frame_count // self._frames_per_column
+            column = self.frame_count // self._frames_per_column
             for azimuth_deg, elevation_deg, _, track_id in frame.talkers:
                 point = frame.time_s, azimuth_deg, elevation_deg, track_id or 0
                 self._points[column, int(azimuth_deg // ROW_DEG)] = point
-            self._frame_count += 1
+            self.frame_count += 1
             self._end_s = frame.time_s
 
     def _halve(self) -> None:

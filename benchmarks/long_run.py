@@ -1,0 +1,88 @@
+"""Hours of audio piped through `hearward listen` with every output on: is memory flat, and the clock exact?
+
+    python benchmarks/long_run.py [--hours 8]
+
+One ODAS consumer reads, one never does, and one is absent. One browser reads, and one never does.
+"""
+
+import argparse
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from pathlib import Path
+
+import psutil
+import soundfile
+
+from hearward import demo
+from hearward.formats import FORMATS
+
+
+def drain(connection: socket.socket, tail: deque) -> None:
+    while data := connection.recv(1 << 20):
+        tail.append(data)
+
+
+def browse(port: int) -> socket.socket:
+    connection = socket.create_connection(("127.0.0.1", port))
+    connection.sendall(b"GET /events HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    return connection
+
+
+def main(hours: float, folder: Path) -> None:
+    scene, rate = soundfile.read(demo.AUDIO, dtype="int16")
+    reading, stuck, absent = (socket.socket() for _ in range(3))
+    for consumer in reading, stuck, absent:
+        consumer.bind(("127.0.0.1", 0))
+    reading.listen()
+    stuck.listen()
+    command = [
+        "hearward",
+        "listen",
+        "--stdin",
+        "--rate",
+        rate,
+        "--array",
+        demo.DESCRIPTION,
+        "--format",
+        "csv",
+    ]
+    command += ["--web", "--web-port", 0, "--plot", folder / "plot.png"]
+    command += [f"--save={folder}/out{kind.suffix}" for kind in FORMATS.values()]
+    for option, consumer in ("tracks", reading), ("potentials", stuck), ("tracks", absent):
+        command.append(f"--odas-{option}=127.0.0.1:{consumer.getsockname()[1]}")
+    with (folder / "stdout.csv").open("wb") as out:
+        child = psutil.Popen(
+            list(map(str, command)), stdin=subprocess.PIPE, stdout=out, stderr=subprocess.PIPE
+        )
+    child.stdin.write(scene[:512].tobytes())
+    child.stdin.flush()
+    port = int(re.search(rb":(\d+)/", child.stderr.readline())[1])
+    tracks, stuck_browser = deque(maxlen=2), browse(port)
+    for connection, tail in (reading.accept()[0], tracks), (browse(port), deque(maxlen=1)):
+        threading.Thread(target=drain, args=(connection, tail), daemon=True).start()
+    samples, total, start_s = 512, round(hours * 3600 * rate), time.monotonic()
+    for eighth in range(1, 9):
+        while missing := total * eighth // 8 - samples:
+            samples += child.stdin.write(scene[:missing].tobytes()) // scene[0].nbytes
+        memory_mb, cpu_s = child.memory_info().rss / 1e6, sum(child.cpu_times()[:2])
+        print(f"{samples / rate / 3600:5.2f} h: {memory_mb:.1f} MB, {cpu_s:.0f} s of CPU", flush=True)
+    sys.stdout.write(child.communicate()[1].decode())
+    stuck_browser.close()
+    with (folder / "stdout.csv").open() as rows:
+        last_s = deque(rows, 1)[0].split(",")[0]
+    last_stamp = int(re.findall(rb'"timeStamp": (\d+)', b"".join(tracks))[-1])
+    print(f"exit {child.returncode} after {time.monotonic() - start_s:.0f} s")
+    print(f"last frame at {last_s} s of {total / rate:.3f}; last ODAS message {last_stamp} of {total // 512}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--hours", type=float, default=8)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(parser.parse_args().hours, Path(scratch))

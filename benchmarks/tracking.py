@@ -1,0 +1,212 @@
+"""Tracking on simulated meetings, and on a talker who walks round the array.
+
+    python benchmarks/tracking.py SPEECH_FOLDER [--meetings 20] [--seed 0] [--sweep]
+
+--sweep also varies each of the tracker's settings in turn. Choose settings on validation speech only.
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from pyannote.core import Annotation, Segment, Timeline
+from pyannote.metrics.diarization import DiarizationErrorRate
+
+from hearward import Frame, Locator, Result, load_array
+from hearward.directions import azimuth_of, unit_vector
+from hearward.methods import Scores
+from hearward.peaks import PeakFinder
+from hearward.simulation.corpus import RATE, Corpus
+from hearward.simulation.room import Room
+from hearward.simulation.scene import Scene, Turn
+from hearward.simulation.waveform import Sounds, render
+from hearward.tracking import Tracker, Tracking
+
+ARRAY = load_array("ring:4:32mm")
+OVERLAP, SNR_DB, SEATS_APART_DEG, WALKING_DEG_S, MATCH_DEG = 0.2, 10, 30, 30, 15
+# By NIST's convention, a shorter pause does not end a turn.
+LONGEST_PAUSE_S = 0.3
+SWEEP = {
+    "start": (0.8, 1.0, 1.2, 1.4),
+    "stop": (0.3, 0.45, 0.6, 0.8),
+    "confirm_s": (0.06, 0.09, 0.12),
+    "confirm_new_s": (0.06, 0.09, 0.12, 0.15),
+    "hold_s": (0.0, 0.07, 0.1, 0.2, 0.3),
+    "gate_deg": (12, 15, 18),
+}
+
+
+@dataclass
+class Spoken:
+    """Excerpts that begin and end in speech, so that a turn's ends are the speech's own."""
+
+    corpus: Corpus
+
+    def excerpt(self, rng: np.random.Generator, samples: int) -> np.ndarray:
+        while True:
+            sound = self.corpus.excerpt(rng, samples)
+            if min(sound[:320].std(), sound[-320:].std()) > 0.1 * sound.std():
+                return sound
+
+
+def in_a_room(rng: np.random.Generator, turns: list[Turn]) -> Scene:
+    size_m = rng.uniform([5, 5, 2.5], [9, 7, 3.5])
+    centre_m = (*rng.uniform(2.3, size_m[:2] - 2.3), 0.75)
+    room = Room(tuple(size_m), rng.uniform(0.3, 0.7), roughness=0.3)
+    seed, noise = int(rng.integers(2**32)), rng.choice(["coloured", "babble"])
+    duration_s = turns[-1].end_s + 1.5
+    return Scene(ARRAY.centred_m, room, centre_m, duration_s, tuple(turns), SNR_DB, seed, diffuse_sound=noise)
+
+
+def meeting(rng: np.random.Generator, count: int = 18) -> Scene:
+    """About a minute, with 3 or 4 talkers who shift in their seats and look about."""
+    people = int(rng.integers(3, 5))
+    gaps_deg = SEATS_APART_DEG + (360 - people * SEATS_APART_DEG) * rng.dirichlet(np.ones(people))
+    seats_m = unit_vector(rng.uniform(0, 360) + gaps_deg.cumsum()) * rng.uniform(0.9, 2, (people, 1))
+    seats_m[:, 2] = rng.uniform(0.3, 0.55, people)
+    levels_db = rng.uniform(-2, 2, people)
+    lengths_s = rng.uniform(2, 6, count)
+    overlaps_s = np.minimum(lengths_s[1:], lengths_s[:-1]) * rng.uniform(0.5, 1, count - 1)
+    overlaps_s[rng.permutation(count - 1)[: count // 4]] = 0
+    overlaps_s *= lengths_s.sum() * OVERLAP / (1 + OVERLAP) / overlaps_s.sum()
+    turns, start_s, who = [], 1.0, 0
+    for length_s, overlap_s in zip(lengths_s, [*overlaps_s, 0], strict=True):
+        position_m = tuple(seats_m[who] + rng.normal(0, 0.03, 3))
+        turns.append(
+            Turn(who, start_s, start_s + length_s, position_m, levels_db[who], 0, rng.uniform(-60, 60))
+        )
+        start_s += length_s - (overlap_s or -rng.uniform(0.2, 1.5))
+        who = (who + int(rng.integers(1, people))) % people
+    return in_a_room(rng, turns)
+
+
+def walk(rng: np.random.Generator) -> Scene:
+    """Once round the array, with a second's silence half way."""
+    first_deg, speed_deg_s = rng.uniform(0, 360), rng.choice([-WALKING_DEG_S, WALKING_DEG_S])
+    places_m = [tuple(1.5 * unit_vector(first_deg + speed_deg_s * start_s, 25)) for start_s in (1, 8)]
+    return in_a_room(
+        rng, [Turn(0, at, at + 6, m, 0, speed_deg_s) for at, m in zip((1, 8), places_m, strict=True)]
+    )
+
+
+class Heard:
+    """A scene's scores, which can be tracked again under any settings."""
+
+    def __init__(self, scene: Scene, sounds: Sounds, model: str | None) -> None:
+        self.scene, self.locator = scene, Locator(ARRAY, RATE, model=model)
+        frames = self.locator.push(0.02 * render(scene, sounds).audio)
+        self.result = Result(tuple(frames), self.locator.grid_deg)
+        self.times_s = self.result.times_s
+        self.truth_deg = azimuth_of(scene.directions_at(self.times_s))
+        self.peaks = cache(
+            lambda floor: PeakFinder(ARRAY, self.locator.grid_deg)(Scores(self.result.scores), floor, 6)
+        )
+
+    def untracked(self) -> Result:
+        peaks = self.peaks(self.locator.method.threshold)
+        return self._with(tuple(found[:4]) for found in peaks)
+
+    def tracked(self, settings: Tracking) -> Result:
+        tracker = Tracker(self.locator.method.threshold, self.locator.frame_s, 4, settings)
+        return self._with(map(tracker.step, self.times_s.tolist(), self.peaks(tracker.floor)))
+
+    def _with(self, talkers) -> Result:
+        frames = (Frame(time_s, some, None) for time_s, some in zip(self.times_s, talkers, strict=True))
+        return Result(tuple(frames), self.result.grid_deg)
+
+
+def tally(heard: Heard, result: Result, figures: dict[str, list]) -> None:
+    """Add one scene's counts and delays to `figures`."""
+    found = np.full((len(result.frames), 4, 2), np.nan)
+    for row, frame in zip(found, result.frames, strict=True):
+        for cell, talker in zip(row, frame.talkers, strict=False):
+            cell[:] = talker.azimuth_deg, talker.track_id or 0
+    errors_deg = (found[:, None, :, 0] - heard.truth_deg[:, :, None] + 180) % 360 - 180
+    gaps_deg = np.nan_to_num(np.abs(errors_deg), nan=180)
+    hits = gaps_deg.min(2) <= MATCH_DEG
+    figures["hits"].append(hits.sum())
+    figures["claims"].append(np.isfinite(found[..., 0]).sum() + np.isfinite(heard.truth_deg).sum())
+    figures["minutes"].append(heard.scene.duration_s / 60)
+    ids = np.take_along_axis(found[..., 1], gaps_deg.argmin(2), 1)
+    figures["switches"] += [
+        np.count_nonzero(np.diff(own[hit])) for own, hit in zip(ids.T, hits.T, strict=True)
+    ]
+    figures["extra ids"].append(len({turn.track_id for turn in result.turns}) - hits.shape[1])
+    seen = set()
+    for turn in heard.scene.turns:
+        during = hits[:, turn.talker] & (turn.start_s <= heard.times_s) & (heard.times_s < turn.end_s)
+        onset_s = heard.times_s[during][0] - turn.start_s if during.any() else 99.0
+        figures["returning" if turn.talker in seen else "new"].append(onset_s)
+        seen.add(turn.talker)
+        last_deg = azimuth_of(turn.position_at(turn.end_s))
+        there = (np.abs((found[..., 0] - last_deg + 180) % 360 - 180) <= MATCH_DEG).any(1)
+        gone_s = heard.times_s[(heard.times_s >= turn.end_s) & ~there]
+        figures["drop"].append(gone_s[0] - turn.end_s if len(gone_s) else 99.0)
+        if turn.circling_deg_s:
+            figures["lag"] += list(
+                -errors_deg[during, 0][gaps_deg[during, 0] <= MATCH_DEG] / turn.circling_deg_s
+            )
+
+
+def annotation(turns, label: str) -> Annotation:
+    labelled = Annotation()
+    for index, turn in enumerate(turns):
+        labelled[Segment(turn.start_s, turn.end_s), index] = str(getattr(turn, label))
+    return labelled
+
+
+def measure(meetings: list[Heard], walks: list[Heard], results_of) -> dict[str, float]:
+    seated, walking, error_rate = defaultdict(list), defaultdict(list), DiarizationErrorRate(collar=0.5)
+    for heard in meetings:
+        result = results_of(heard)
+        tally(heard, result, seated)
+        whole = Timeline([Segment(0, heard.scene.duration_s)])
+        error_rate(annotation(heard.scene.turns, "talker"), annotation(result.turns, "track_id"), uem=whole)
+    for heard in walks:
+        tally(heard, results_of(heard), walking)
+    return {
+        "F1": 200 * sum(seated["hits"]) / sum(seated["claims"]),
+        "DER %": 100 * abs(error_rate),
+        "switch/min": sum(seated["switches"]) / sum(seated["minutes"]),
+        "extra/min": sum(seated["extra ids"]) / sum(seated["minutes"]),
+        "new ms": 1000 * np.median(seated["new"]),
+        "return ms": 1000 * np.median(seated["returning"]),
+        "drop ms": 1000 * np.median(seated["drop"]),
+        "drop95 ms": 1000 * np.percentile(seated["drop"], 95),
+        "walk F1": 200 * sum(walking["hits"]) / sum(walking["claims"]),
+        "one id %": 100 * np.mean(np.equal(walking["switches"], 0)),
+        "lag ms": 1000 * np.median(walking["lag"]),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("speech")
+    parser.add_argument("--meetings", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model")
+    parser.add_argument("--sweep", action="store_true")
+    args = parser.parse_args()
+    rng, sounds = np.random.default_rng(args.seed), Sounds(Spoken(Corpus.load(args.speech, LONGEST_PAUSE_S)))
+    meetings, walks = (
+        [Heard(make(rng), sounds, args.model) for _ in range(args.meetings)] for make in (meeting, walk)
+    )
+    figures = measure(meetings, walks, lambda heard: heard.result)
+    print(f"{'':20}" + "".join(f"{name:>11}" for name in figures))
+
+    def show(name: str, figures: dict[str, float]) -> None:
+        print(f"{name:20}" + "".join(f"{value:11.2f}" for value in figures.values()), flush=True)
+
+    show("default", figures)
+    plain = measure(meetings, walks, Heard.untracked)
+    print(f"Without tracking, F1 is {plain['F1']:.2f}, and {plain['walk F1']:.2f} while walking.")
+    for name, values in SWEEP.items() if args.sweep else ():
+        for value in values:
+            settings = replace(Tracking(), **{name: value})
+            show(f"{name}={value}", measure(meetings, walks, lambda heard, s=settings: heard.tracked(s)))
+
+
+if __name__ == "__main__":
+    main()

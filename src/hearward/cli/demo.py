@@ -1,0 +1,45 @@
+"""`hearward demo`."""
+
+from itertools import repeat
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hearward.cli import listen
+
+
+def command(
+    plot: Annotated[Path, Option(metavar="FILE", help="Where to write the plot.")] = Path(
+        "hearward-demo.png"
+    ),
+    web: listen.Web = False,
+    web_host: listen.WebHost = listen.WEB_HOST,
+    web_port: listen.WebPort = listen.WEB_PORT,
+) -> None:
+    """Locate the talkers of a short scene that ships with hearward. With --web, watch it live."""
+    import soundfile
+
+    from hearward import Locator, demo, load_array, locate
+
+    array = load_array(demo.DESCRIPTION)
+    print(demo.ABOUT, end="\n\n", flush=True)
+    if web:
+        from hearward.live.stream import Source, paced
+
+        audio, rate = soundfile.read(demo.AUDIO, dtype="float32")
+        source = Source("demo scene, simulated", rate, len(array), paced(repeat(audio), rate))
+        listen.present(source, Locator(array, rate), "table", web=(web_host, web_port))
+        return
+
+    from hearward.formats.plot import Plot
+
+    result, truth = locate(demo.AUDIO, array), demo.true_turns()
+    print(demo.side_by_side(truth, result.turns), end="\n\n")
+    picture = Plot(array)
+    picture.write(result.frames)
+    picture.save(plot, demo.ABOUT, truth)
+    print(f"A talker is a place, so a voice that moves in silence gets a new number. The plot is in {plot}.")
+    print(
+        "Next: `hearward demo --web` to watch it live, or `hearward locate FILE --array NAME` for your own."
+    )

@@ -1,0 +1,1 @@
+"""Audio as it happens: its sources, and the outputs that only make sense live."""

@@ -1,0 +1,99 @@
+"""A live source of audio, and the loop that takes it to the outputs."""
+
+import logging
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from hearward.locator import Locator
+from hearward.results import Frame
+
+BLOCK_S = 0.032
+LONGEST_SKIP_S = 60
+
+log = logging.getLogger("hearward")
+
+Output = Callable[[Sequence[Frame]], None]
+
+
+class Source(NamedTuple):
+    name: str
+    rate: int
+    channels: int
+    blocks: Iterator[np.ndarray | int]
+    """Audio as (samples, channels) or, after an overrun, the number of samples that were lost."""
+
+
+def paced(blocks: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+    """Stored audio in short blocks, each when a sound card would give it."""
+    start_s, samples, size = time.monotonic(), 0, round(BLOCK_S * rate)
+    for block in blocks:
+        for first in range(0, len(block), size):
+            part = block[first : first + size]
+            samples += len(part)
+            time.sleep(max(start_s + samples / rate - time.monotonic(), 0))
+            yield part
+
+
+def follow(
+    source: Source,
+    locator: Locator,
+    outputs: Sequence[Output],
+    meter: Callable[[np.ndarray], None] | None = None,
+) -> None:
+    """Locate until the source ends or fails, or until Ctrl-C. The outputs get every frame in each case."""
+    samples = 0
+
+    def send(frames: list[Frame]) -> None:
+        for output in outputs if frames else ():
+            output(frames)
+
+    try:
+        with _until_stopped(source.blocks) as blocks:
+            for block in blocks:
+                if isinstance(block, int):
+                    lost_s, at_s = block / source.rate, samples / source.rate
+                    log.warning("Overrun: %.2f s of audio were lost at %.2f s.", lost_s, at_s)
+                    for done in range(0, block, LONGEST_SKIP_S * source.rate):
+                        send(locator.skip(min(block - done, LONGEST_SKIP_S * source.rate)))
+                    samples += block
+                else:
+                    send(locator.push(block))
+                    samples += len(block)
+                    if meter:
+                        meter(block)
+    finally:
+        send(locator.finish())
+
+
+@contextmanager
+def _until_stopped(blocks: Iterator[np.ndarray | int]) -> Iterator[Iterator[np.ndarray | int]]:
+    """End the blocks on a signal, but only between them, so that no output is cut in mid-frame."""
+    waiting = stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        # A second signal gets out of a write that is stuck.
+        at_once, stopped = waiting or stopped, True
+        if at_once:
+            raise KeyboardInterrupt
+
+    def guarded() -> Iterator[np.ndarray | int]:
+        nonlocal waiting
+        with suppress(KeyboardInterrupt, StopIteration):
+            while True:
+                waiting = True
+                if stopped:
+                    return
+                block = next(blocks)
+                waiting = False
+                yield block
+
+    with ExitStack() as stack:
+        for number in signal.SIGINT, signal.SIGTERM:
+            stack.callback(signal.signal, number, signal.signal(number, stop))
+        yield guarded()

@@ -1,0 +1,23 @@
+import re
+
+import pytest
+
+from hearward import demo
+from hearward.cli import build_app
+
+
+def test_the_demo_finds_each_turn_and_nothing_else(capsys, tmp_path):
+    build_app(["demo"])(["demo", "--plot", str(tmp_path / "demo.png")], standalone_mode=False)
+    out = capsys.readouterr().out
+    found = [tuple(map(float, row)) for row in re.findall(r"talker (\d+) +(\S+) to (\S+) s +(\S+) deg", out)]
+    assert [row[0] for row in found] == [1, 2, 3]
+    for (_, start_s, end_s, azimuth_deg), true in zip(found, demo.true_turns(), strict=True):
+        assert (start_s, end_s) == pytest.approx((true.start_s, true.end_s), abs=0.6)
+        assert azimuth_deg == pytest.approx(true.azimuth_deg, abs=5)
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_misses_and_ghosts_are_not_hidden():
+    truth = demo.true_turns()
+    shown = demo.side_by_side(truth, [truth[0]._replace(azimuth_deg=150)])
+    assert (shown.count("missed"), shown.count("no one")) == (3, 1)

@@ -1,0 +1,92 @@
+import io
+import struct
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hearward import HearwardError
+from hearward.live.pcm import open_pcm
+
+AUDIO = np.random.default_rng(0).uniform(-1, 1, (301, 3))
+SUBTYPES = {
+    "s16le": "PCM_16",
+    "s24le": "PCM_24",
+    "s32le": "PCM_32",
+    "f32le": "FLOAT",
+    "f64le": "DOUBLE",
+    "u8": "PCM_U8",
+}
+
+
+class Pipe(io.BytesIO):
+    def __init__(self, data, most=1 << 20):
+        super().__init__(data)
+        self.most = most
+
+    def read1(self, size):
+        return self.read(min(size, self.most))
+
+
+def encoded(format="WAV", subtype="PCM_16"):
+    file = io.BytesIO()
+    soundfile.write(file, AUDIO, 22_050, subtype, format=format)
+    return file.getvalue()
+
+
+def samples(source):
+    audio = np.vstack(list(source.blocks))
+    return (
+        audio
+        if audio.dtype.kind == "f"
+        else audio / 2 ** (8 * audio.itemsize - 1) - (audio.dtype.kind == "u")
+    )
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sampled_from(list(SUBTYPES)), st.sampled_from(["WAV", "WAVEX", "RF64", "RAW"]), st.integers(1, 50))
+def test_any_encoding_cut_anywhere_reads_as_libsndfile_reads_it(encoding, format, most):
+    options = (22_050, 3, encoding) if format == "RAW" else (None, None, None)
+    source = open_pcm(Pipe(encoded(format, SUBTYPES[encoding]), most), *options, 8)
+    assert (source.rate, source.channels) == (22_050, 3)
+    np.testing.assert_array_equal(
+        samples(source), soundfile.read(io.BytesIO(encoded("WAV", SUBTYPES[encoding])))[0]
+    )
+
+
+def test_alsas_24_bits_in_32():
+    data = np.array([[-(2**23), 2**22, -1]], "<i4").tobytes()
+    assert samples(open_pcm(Pipe(data), 8000, None, "s24_32le", 3)).tolist() == [[-1, 0.5, -(2**-23)]]
+
+
+@pytest.mark.parametrize("length", [0, 0x7FFFF000, 0x80000000, 0xFFFFFFFF])
+def test_a_made_up_length_is_read_to_the_end(length):
+    data = encoded()
+    assert (
+        len(samples(open_pcm(Pipe(data[:40] + struct.pack("<I", length) + data[44:]), None, None, None, 3)))
+        == 301
+    )
+
+
+def test_the_header_wins_and_trailing_tags_are_not_audio(caplog):
+    source = open_pcm(Pipe(encoded() + b"LIST" + bytes(40)), 48_000, 6, None, 6)
+    assert (source.rate, samples(source).shape) == (22_050, (301, 3))
+    assert "WAV header" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "before any audio"),
+        (bytes(100), "--rate"),
+        (encoded()[:30], "cut short"),
+        (encoded("FLAC"), "FLAC"),
+        (encoded("WAV", "ULAW"), "plain PCM"),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_read_is_named(data, message):
+    with pytest.raises(HearwardError, match=message):
+        open_pcm(Pipe(data), None, None, None, 3)
