@@ -70,7 +70,6 @@ def main() -> None:
     steps = np.round(LEVEL * STEPS * render(scene, Sounds(Script(lines))).audio)
     soundfile.write(demo.AUDIO, (steps * 32768 / STEPS).astype(np.int16), RATE, compression_level=1)
     description = {
-        "name": "4-microphone ring",
         "about": "Piper's en_US-ljspeech-medium voice (LJ Speech, public domain); T60 0.4 s, SNR 20 dB.",
         "positions_m": positions_m.tolist(),
         "turns": truth,

@@ -64,6 +64,13 @@ def test_one_stray_frame_is_no_talker_even_at_a_known_place():
     assert not any(now for time_s, now in frames.items() if time_s > 2)
 
 
+def test_a_peak_that_splits_is_one_talker_but_lasting_neighbours_are_two():
+    assert ids(track([voice(0, 3, 90), voice(1, 1.3, 101, score=0.7)], 3)) == [1]
+    first, second = voice(0, 3, 90), voice(1, 3, 103, score=0.95)
+    frames = track([first, second], 3, jitter_deg=0.5)
+    assert (ids(frames, first), ids(frames, second)) == ([1], [2])
+
+
 def test_a_score_that_wavers_about_the_threshold_does_not_flicker():
     def wavering(time_s):
         return Talker(

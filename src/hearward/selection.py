@@ -3,12 +3,11 @@
 import logging
 import math
 from collections.abc import Iterable
-from numbers import Real
 
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.directions import azimuth_gap_deg, azimuth_of, elevation_of, unit_vector
+from hearward.directions import azimuth_gap_deg, azimuth_of, unit_vector
 from hearward.errors import HearwardError
 from hearward.methods import Scores
 from hearward.peaks import PeakFinder
@@ -27,7 +26,7 @@ class Selection:
     def __init__(
         self, array: MicArray, grid_deg: np.ndarray, rotate_deg: float, ignore_deg: Iterable[Sector]
     ) -> None:
-        if not isinstance(rotate_deg, Real) or not math.isfinite(rotate_deg):
+        if not isinstance(rotate_deg, int | float | np.number) or not math.isfinite(rotate_deg):
             raise HearwardError(f"The rotation must be a number of degrees, not {rotate_deg!r}.")
         self._array = self._whole_array = array
         self._method_grid_deg = grid_deg
@@ -38,7 +37,7 @@ class Selection:
         self._order = np.argsort(turned_deg)
         self.grid_deg = turned_deg[self._order]
         self._is_plain = not self._rotate_deg and not self._sectors and (turned_deg == self.grid_deg).all()
-        self._kept = ~self._ignored(self._reported_deg(unit_vector(grid_deg)))
+        self._kept = np.array([bool(point) for point in self._grid_points()])
         if self._sectors:
             self._check_sectors()
 
@@ -75,32 +74,30 @@ class Selection:
     def _make_up(
         self, talkers: list[Talker], count: int, values: np.ndarray, elevation_deg: np.ndarray | None
     ) -> None:
-        directions = unit_vector(self._method_grid_deg, 0.0 if elevation_deg is None else elevation_deg)
-        azimuths_deg = self._reported_deg(directions)
-        has_elevation = elevation_deg is not None and self._array.shape != "line"
-        allowed = ~self._ignored(azimuths_deg)
+        offers = zip(self._grid_points(elevation_deg), values.tolist(), strict=True)
+        rest = [Talker(*point[0][:2], value) for point, value in offers if point]
+        azimuths_deg, confidences = np.array([(other.azimuth_deg, other.confidence) for other in rest]).T
         while len(talkers) < count:
             gaps_deg = azimuth_gap_deg(azimuths_deg[:, None], [talker.azimuth_deg for talker in talkers])
-            best = np.lexsort((values, gaps_deg.min(1, initial=APART_DEG), allowed))[-1]
-            elevation = float(elevation_of(self._array.fold(directions[best]))) if has_elevation else None
-            talkers.append(Talker(float(azimuths_deg[best]), elevation, float(values[best])))
+            talkers.append(rest[np.lexsort((confidences, gaps_deg.min(1, initial=APART_DEG)))[-1]])
         talkers.sort(key=lambda talker: -talker.confidence)
 
-    def _reported_deg(self, directions: np.ndarray) -> np.ndarray:
-        return (azimuth_of(self._array.fold(directions)) + self._rotate_deg) % 360
+    def _grid_points(self, elevation_deg: np.ndarray | None = None) -> list[list[Talker]]:
+        """What a peak at each of the method's azimuths is reported as: nothing, where it is ignored."""
+        spikes = np.eye(len(self.grid_deg))
+        elevations_deg = None if elevation_deg is None else np.broadcast_to(elevation_deg, spikes.shape)
+        return self.peaks(Scores(spikes, elevations_deg), 0.0, 1)
 
     def _is_ignored(self, azimuth_deg: float) -> bool:
         return any((azimuth_deg - start) % 360 <= width for start, width in self._sectors)
-
-    def _ignored(self, azimuths_deg: np.ndarray) -> np.ndarray:
-        return np.array([self._is_ignored(azimuth_deg) for azimuth_deg in azimuths_deg.tolist()])
 
     def _check_sectors(self) -> None:
         if not self._kept.any():
             raise HearwardError("The ignored sectors cover every direction that this array reports.")
         for start, width in self._sectors:
-            heard_deg = self._reported_deg(unit_vector(np.linspace(start, start + width) - self._rotate_deg))
-            if not self._ignored(heard_deg[1:-1]).any():
+            heard = self._array.fold(unit_vector(np.linspace(start, start + width) - self._rotate_deg))
+            heard_deg = (azimuth_of(heard) + self._rotate_deg) % 360
+            if not any(map(self._is_ignored, heard_deg[1:-1])):
                 logging.getLogger("hearward").warning(
                     f"Ignoring {start:g} to {(start + width) % 360:g} degrees changes nothing: this array"
                     f" cannot tell its two sides apart, and reports that sector at {heard_deg[-1]:.0f} to"

@@ -19,7 +19,9 @@ class Tracking:
     confirm_s: float = 0.06
     """and has lasted this long at a known place,"""
     confirm_new_s: float = 0.12
-    """or this long at a new one."""
+    """this long at a new one,"""
+    confirm_beside_s: float = 0.5
+    """or this long right beside a talker, whose own peak may have split."""
     stop: float = 0.6
     """It is reported for as long as its peak stays over this score,"""
     hold_s: float = 0.1
@@ -85,7 +87,10 @@ class Tracker:
                 self._silent.append(track)
                 del self._silent[: -self._settings.places]
         self._present = heard
-        speaking = [track for track in heard if track.speaking]
+        speaking = []
+        for track in heard:
+            if track.speaking or (track.talker.confidence >= self._start and self._confirm(track, time_s)):
+                speaking.append(track)
         if len(speaking) > self._most:
             since_s = time_s - 1.5 * self._frame_s
             speaking.sort(key=lambda t: -t.talker.confidence - INCUMBENT_LEAD * (t.reported_s > since_s))
@@ -101,43 +106,55 @@ class Tracker:
         return tuple(talkers)
 
     def _match(self, time_s: float, peaks: list[Talker]) -> tuple[list[_Track], list[_Track]]:
-        """Give each peak a track, and also return the present tracks that got none."""
-        heard, unheard = [], self._present
-        for peak in peaks:
-            azimuth_deg, track, least_deg = peak.azimuth_deg, None, self._settings.gate_deg
-            for other in unheard:
-                gap_deg = abs((azimuth_deg - other.azimuth_deg + 180) % 360 - 180)
-                if gap_deg < least_deg:
-                    track, least_deg = other, gap_deg
-            if track is None:
-                track = _Track(peak, azimuth_deg, time_s, time_s - self._frame_s)
-            else:
+        """Give each peak a track, nearest pairs first. Also return the present tracks that got none."""
+        unheard, gate_deg, pairs = self._present, self._settings.gate_deg, []
+        for rank, peak in enumerate(peaks):
+            for track in unheard:
+                gap_deg = abs((peak.azimuth_deg - track.azimuth_deg + 180.0) % 360.0 - 180.0)
+                if gap_deg < gate_deg:
+                    pairs.append((gap_deg if track.speaking else gap_deg + SAME_PLACE_DEG, rank, track))
+        if len(pairs) > 1:
+            pairs.sort(key=lambda pair: pair[0])
+        owners: dict[int, _Track] = {}
+        for _, rank, track in pairs:
+            if rank not in owners and track in unheard:
+                owners[rank] = track
                 unheard.remove(track)
-                elapsed_s = time_s - track.heard_s
-                expected_deg = track.azimuth_deg + track.speed_deg_s * elapsed_s
-                error_deg = (azimuth_deg - expected_deg + 180) % 360 - 180
-                track.azimuth_deg = expected_deg + self._azimuth_gain * error_deg
-                if time_s - track.since_s > SETTLE_S:
-                    track.speed_deg_s += self._speed_gain * error_deg
-                track.total_s += elapsed_s
-                track.talker, track.heard_s = peak, time_s
-                if not track.speaking and peak.confidence >= self._start:
-                    self._confirm(track, time_s)
-            heard.append(track)
+        heard = []
+        for rank, peak in enumerate(peaks):
+            if owner := owners.get(rank):
+                self._follow(owner, peak, time_s)
+            heard.append(owner or _Track(peak, peak.azimuth_deg, time_s, time_s - self._frame_s))
         return heard, unheard
 
-    def _confirm(self, track: _Track, time_s: float) -> None:
+    def _follow(self, track: _Track, peak: Talker, time_s: float) -> None:
+        elapsed_s = time_s - track.heard_s
+        expected_deg = track.azimuth_deg + track.speed_deg_s * elapsed_s
+        error_deg = (peak.azimuth_deg - expected_deg + 180.0) % 360.0 - 180.0
+        track.azimuth_deg = expected_deg + self._azimuth_gain * error_deg
+        if time_s - track.since_s > SETTLE_S:
+            track.speed_deg_s += self._speed_gain * error_deg
+        track.total_s += elapsed_s
+        track.talker, track.heard_s = peak, time_s
+
+    def _confirm(self, track: _Track, time_s: float) -> bool:
         """Start reporting a track that has lasted, under the id of the place that it speaks from."""
         settings, lasted_s = self._settings, time_s - track.since_s
-        if lasted_s < settings.confirm_s:
-            return
+        if lasted_s < max(settings.confirm_s, 1.5 * self._frame_s):
+            return False
+        if lasted_s < settings.confirm_beside_s and any(
+            other.speaking and self._gap_deg(other, track.talker, time_s) < settings.gate_deg
+            for other in self._present
+        ):
+            return False
         if known := self._recall(track.talker, time_s):
             track.track_id, track.total_s = known.track_id, known.total_s
             if time_s - known.heard_s < settings.walk_on_s:
                 track.speed_deg_s = known.speed_deg_s
         elif lasted_s < settings.confirm_new_s:
-            return
+            return False
         track.azimuth_deg, track.speaking = track.talker.azimuth_deg, True
+        return True
 
     def _recall(self, peak: Talker, time_s: float) -> _Track | None:
         """Take the silent track that a peak belongs to, if there is one."""
@@ -152,7 +169,7 @@ class Tracker:
         return known
 
     def _gap_deg(self, track: _Track, peak: Talker, time_s: float) -> float:
-        """How far a peak is from where a silent track may be: where it stopped, or along its way."""
+        """How far a peak is from where a track may be: where it was last heard, or along its way."""
         ahead_deg, pause_s = (peak.azimuth_deg - track.azimuth_deg + 180) % 360 - 180, time_s - track.heard_s
         if abs(track.speed_deg_s) > self._settings.walking_deg_s and pause_s < self._settings.walk_on_s:
             low_deg, high_deg = sorted((0.0, track.speed_deg_s * pause_s))

@@ -1,5 +1,6 @@
 """`hearward demo`."""
 
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +23,7 @@ def command(
 
     from hearward import Locator, demo, load_array, locate
 
-    array = load_array(demo.DESCRIPTION)
+    array = replace(load_array(demo.DESCRIPTION), name="4-microphone ring")
     print(demo.ABOUT, end="\n\n", flush=True)
     if web:
         from hearward.live.stream import Source, paced

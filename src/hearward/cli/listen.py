@@ -84,11 +84,11 @@ def command(
     from hearward.live import outputs
     from hearward.live.consumers import parse_address
 
-    kinds = [writer_class(format), *map(outputs.format_to_save, save or [])]
-    if talkers and any(kind.lists_turns for kind in kinds):
-        raise HearwardError("--talkers gives no turns to list: use --max-talkers, or a format such as csv.")
-    consumers = [(OdasTracks, parse_address(text)) for text in odas_tracks or []]
-    potentials = [(OdasPotentials, parse_address(text)) for text in odas_potentials or []]
+    for name in format, *map(outputs.format_to_save, save or []):
+        writer_class(name, talkers)
+    tracks_to, potentials_to = (
+        list(map(parse_address, texts or [])) for texts in (odas_tracks, odas_potentials)
+    )
     microphones = load_array(array, channels, scale=scale, invert=invert)
     with ExitStack() as stack:
         source = _open_source(
@@ -106,7 +106,8 @@ def command(
             ignore_deg=options.sectors(ignore),
         )
         more = [outputs.to_plot(plot, locator, source.name)] if plot else []
-        more += [outputs.to_consumer(kind, address) for kind, address in (*consumers, *potentials)]
+        more += [outputs.to_consumer(OdasTracks, address) for address in tracks_to]
+        more += [outputs.to_consumer(OdasPotentials, address) for address in potentials_to]
         more += map(outputs.to_file, save or [])
         present(source, locator, format, more, (web_host, web_port) if web else None)
 
@@ -123,7 +124,7 @@ def present(
     from hearward.live.outputs import to_stream
     from hearward.live.stream import follow
 
-    sys.stdout.reconfigure(newline="\n")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(newline="\n", errors="replace")  # type: ignore[union-attr]
     # Rows that race by, or another program's output, would tear a compass apart.
     is_calm = writer_class(format).lists_turns if sys.stdout.isatty() else stat.S_ISREG(os.fstat(1).st_mode)
     try:

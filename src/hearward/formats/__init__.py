@@ -21,9 +21,15 @@ FORMATS: dict[str, type[Writer]] = {
 }
 
 
-def writer_class(name: str) -> type[Writer]:
+def writer_class(name: str, talkers: int | None = None) -> type[Writer]:
+    """The writer of that name, if it can be used with the locator's `talkers`."""
     if name not in FORMATS:
         raise HearwardError(f"There is no format '{name}': choose one of {', '.join(FORMATS)}.")
+    if talkers and FORMATS[name].lists_turns:
+        raise HearwardError(
+            f"The {name} format lists turns, which --talkers does not make: "
+            "use --max-talkers, or --format csv."
+        )
     return FORMATS[name]
 
 

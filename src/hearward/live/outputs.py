@@ -30,7 +30,7 @@ def to_stream(kind: type[Writer], stream: TextIO, name: str = "live") -> Iterato
 
 @contextmanager
 def to_file(path: Path) -> Iterator[Output]:
-    kind = format_to_save(path)
+    kind = FORMATS[format_to_save(path)]
     name = path.name[: -len(kind.suffix)] or "live"
     with path.open("x", encoding="utf-8", newline="\n") as file, to_stream(kind, file, name) as output:
         yield output
@@ -55,14 +55,14 @@ def to_plot(path: Path, locator: Locator, title: str) -> Iterator[Output]:
             plot.save(path, title)
 
 
-def format_to_save(path: Path) -> type[Writer]:
+def format_to_save(path: Path) -> str:
     """The format that a new file's name asks for. Live results cannot be made again, so none is replaced."""
     if path.exists():
         raise HearwardError(f"{path} already exists: remove it, or save under another name.")
     if not path.parent.is_dir():
         raise HearwardError(f"{path} cannot be saved: there is no folder {path.parent}.")
-    fitting = [kind for kind in FORMATS.values() if path.name.lower().endswith(kind.suffix)]
+    fitting = [name for name, kind in FORMATS.items() if path.name.lower().endswith(kind.suffix)]
     if not fitting:
         suffixes = ", ".join(kind.suffix for kind in FORMATS.values())
         raise HearwardError(f"The name {path} gives no format: end it in one of {suffixes}.")
-    return max(fitting, key=lambda kind: len(kind.suffix))
+    return max(fitting, key=lambda name: len(FORMATS[name].suffix))

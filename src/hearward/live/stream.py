@@ -22,13 +22,13 @@ Output = Callable[[Sequence[Frame]], None]
 
 class Source(NamedTuple):
     name: str
-    rate: int
+    rate: float
     channels: int
     blocks: Iterator[np.ndarray | int]
     """Audio as (samples, channels) or, after an overrun, the number of samples that were lost."""
 
 
-def paced(blocks: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+def paced(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
     """Stored audio in short blocks, each when a sound card would give it."""
     start_s, samples, size = time.monotonic(), 0, round(BLOCK_S * rate)
     for block in blocks:
@@ -46,7 +46,7 @@ def follow(
     meter: Callable[[np.ndarray], None] | None = None,
 ) -> None:
     """Locate until the source ends or fails, or until Ctrl-C. The outputs get every frame in each case."""
-    samples = 0
+    samples, longest_skip = 0, round(LONGEST_SKIP_S * source.rate)
 
     def send(frames: list[Frame]) -> None:
         for output in outputs if frames else ():
@@ -58,8 +58,8 @@ def follow(
                 if isinstance(block, int):
                     lost_s, at_s = block / source.rate, samples / source.rate
                     log.warning("Overrun: %.2f s of audio were lost at %.2f s.", lost_s, at_s)
-                    for done in range(0, block, LONGEST_SKIP_S * source.rate):
-                        send(locator.skip(min(block - done, LONGEST_SKIP_S * source.rate)))
+                    for done in range(0, block, longest_skip):
+                        send(locator.skip(min(block - done, longest_skip)))
                     samples += block
                 else:
                     send(locator.push(block))

@@ -118,11 +118,13 @@ function drawCompass(quiet) {
   pen.translate(size / 2, size / 2);
 
   for (const [from, to] of setup.ignore_deg) {
+    const width = (((to - from) % 360) + 360) % 360;
     pen.beginPath();
     pen.moveTo(0, 0);
-    pen.arc(0, 0, outer, -radians(from), -radians(from + ((((to - from) % 360) + 360) % 360)), true);
+    pen.arc(0, 0, outer, -radians(from), -radians(from + width), true);
     pen.fillStyle = rule;
     pen.fill();
+    label(pen, "ignored", polar(from + width / 2, 0.82 * outer), soft);
   }
   for (const radius of [(inner + outer) / 2, outer]) line(pen, circle(radius), rule);
   for (let azimuth = 0; azimuth < 360; azimuth += 30) {
