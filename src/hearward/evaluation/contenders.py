@@ -53,7 +53,7 @@ def _open(name: str, array: MicArray, half_plane: bool) -> Contender:
             f"There is no method '{name}': give steered, {', '.join(CLASSICAL)}, a model's folder, "
             "or your own as FILE.py:NAME or MODULE:NAME."
         )
-    found = _names_in(source).get(attribute)
+    found: Any = _names_in(source).get(attribute)
     if isinstance(found, type) and issubclass(found, Method):
         return found(array)  # type: ignore[call-arg]
     if not callable(found):

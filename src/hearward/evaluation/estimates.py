@@ -18,7 +18,7 @@ from hearward.locator import PIECE_SAMPLES
 from hearward.methods import Method, Scores
 from hearward.methods.averaging import Averaged
 from hearward.methods.ipu_ls import IpuLs
-from hearward.methods.narrowband import CLASS_DEG, Narrowband, is_one_sided
+from hearward.methods.narrowband import CLASS_DEG, Narrowband
 from hearward.peaks import PeakFinder
 from hearward.simulation.corpus import RATE
 
@@ -46,15 +46,19 @@ def estimate(method: Contender, trial: Trial, array: MicArray, protocol: AnyProt
     ticks, scores = _block_scores(method, trial) if is_block else _frame_scores(method, trial)
     grid_deg = method.grid_deg
     if protocol.half_plane:
-        held = (grid_deg >= 0) & (grid_deg <= 180)
+        # The baselines' own half plane runs a little past both ends, as in the paper.
+        held = grid_deg <= (360 if grid_deg[0] < 0 else 180)
         grid_deg, scores, array = grid_deg[held], Scores(scores.values[:, held]), LEVEL_ARRAY
     is_classifier = isinstance(method, Averaged) and not isinstance(method, Narrowband)
     if isinstance(protocol, BlockProtocol) and protocol.highest_classes and is_classifier:
-        return _level_estimates(ticks, grid_deg[np.argsort(-scores.values, 1, "stable")[:, :count]], array)
-    azimuths_deg = np.full((len(ticks), count), np.nan)
-    for row, peaks in zip(azimuths_deg, PeakFinder(array, grid_deg)(scores, 0, count), strict=True):
-        row[: len(peaks)] = [peak.azimuth_deg for peak in peaks]
-    return Estimates(ticks, azimuths_deg, is_one_sided(array) or scores.elevation_deg is not None)
+        azimuths_deg = grid_deg[np.argsort(-scores.values, 1, "stable")[:, :count]]
+    else:
+        azimuths_deg = np.full((len(ticks), count), np.nan)
+        for row, peaks in zip(azimuths_deg, PeakFinder(array, grid_deg)(scores, 0, count), strict=True):
+            row[: len(peaks)] = [peak.azimuth_deg for peak in peaks]
+    if scores.elevation_deg is not None:
+        return Estimates(ticks, azimuths_deg, is_folded=True)
+    return _level_estimates(ticks, azimuths_deg, array, protocol)
 
 
 def _frame_scores(method: Method, trial: Trial) -> tuple[np.ndarray, Scores]:
@@ -116,14 +120,17 @@ def _ask(function: Function, trial: Trial, array: MicArray, protocol: AnyProtoco
         raise HearwardError(f"{name} gave times outside the clip's {len(audio) / RATE:g} seconds.")
     ticks, scored = _gate(times_s, trial)
     if isinstance(protocol, BlockProtocol):
-        scored = times_s.argmax(keepdims=True)
+        scored = times_s.argmax(0, keepdims=True)
     azimuths_deg = np.where(np.isfinite(azimuths_deg), azimuths_deg, np.nan)[scored, :count]
+    return _level_estimates(ticks[scored], azimuths_deg, array, protocol)
+
+
+def _level_estimates(
+    ticks: np.ndarray, azimuths_deg: np.ndarray, array: MicArray, protocol: AnyProtocol
+) -> Estimates:
+    """Estimates that come without an elevation."""
     if protocol.half_plane:
-        return Estimates(ticks[scored], ((azimuths_deg + 90) % 360 - 90).clip(0, 180), False)
-    return _level_estimates(ticks[scored], azimuths_deg, array)
-
-
-def _level_estimates(ticks: np.ndarray, azimuths_deg: np.ndarray, array: MicArray) -> Estimates:
-    if is_one_sided(array):
+        return Estimates(ticks, ((azimuths_deg + 90) % 360 - 90).clip(0, 180), is_folded=False)
+    if array.is_one_sided:
         azimuths_deg = azimuth_of(array.fold(unit_vector(azimuths_deg)))
-    return Estimates(ticks, azimuths_deg, is_one_sided(array))
+    return Estimates(ticks, azimuths_deg, array.is_one_sided)

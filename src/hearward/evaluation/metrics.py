@@ -61,7 +61,7 @@ class Outcome:
 
     def joint_accuracy(self, tolerance_deg: float = 5) -> float:
         """The share of frames or blocks in which every talker is within the tolerance."""
-        return _mean(~(self.errors_deg > tolerance_deg + ROUNDING_DEG).any(1))
+        return _mean(np.nanmax(self.errors_deg, 1) <= tolerance_deg + ROUNDING_DEG)
 
 
 def pool(outcomes: Iterable[Outcome]) -> Outcome:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,19 +11,27 @@ from hearward.directions import unit_vector
 from hearward.errors import HearwardError
 from hearward.evaluation.data import Item, Responses
 
-Vector = tuple[float, float, float]
 IMAGES_S = 0.15
 LARGEST_RADIUS_M = 0.6
 
 
+class Site(NamedTuple):
+    """A room, and the array's place in it."""
+
+    name: str
+    size_m: tuple[float, float, float]
+    t60_s: float
+    centre_m: tuple[float, float, float]
+    is_directive: bool = False
+    """Whether a source radiates mostly toward the array, as a loudspeaker does."""
+
+
 def meeting_room(array: MicArray) -> Responses:
-    """Table IV of Bohlender et al.: talkers every 20 degrees, as far round as the room allows."""
+    """Table IV of Bohlender et al.: a loudspeaker every 20 degrees, as far round as the room allows."""
+    site = Site("the meeting room", (5.0, 7.5, 2.65), 0.66, (2.45, 1.7, 1.2), is_directive=True)
     items: list[Item] = []
     for distance_m, first_deg in (1.0, 0), (2.0, 0), (3.0, 40):
-        azimuths_deg = range(first_deg, 181 - first_deg, 20)
-        items += _arc(
-            array, "meeting room", (5.0, 7.5, 2.65), 0.66, (2.45, 1.7, 1.2), distance_m, azimuths_deg
-        )
+        items += _arc(array, site, distance_m, range(first_deg, 181 - first_deg, 20))
     return Responses("simulated meeting room", array, tuple(items))
 
 
@@ -35,30 +44,25 @@ def two_rooms(array: MicArray) -> Responses:
     items: list[Item] = []
     for number, (size_m, t60_s, distance_m, places_m) in enumerate(rooms, 1):
         for letter, centre_m in zip("abc", places_m, strict=True):
-            items += _arc(
-                array, f"room {number}{letter}", size_m, t60_s, centre_m, distance_m, range(0, 181, 5)
-            )
+            site = Site(f"room {number}{letter}", size_m, t60_s, centre_m)
+            items += _arc(array, site, distance_m, range(0, 181, 5))
     return Responses("two simulated rooms", array, tuple(items))
 
 
-def _arc(
-    array: MicArray,
-    name: str,
-    size_m: Vector,
-    t60_s: float,
-    centre_m: Vector,
-    distance_m: float,
-    azimuths_deg: Iterable[int],
-) -> list[Item]:
+def _arc(array: MicArray, site: Site, distance_m: float, azimuths_deg: Iterable[int]) -> list[Item]:
+    if np.linalg.norm(array.centred_m, axis=1).max() > LARGEST_RADIUS_M:
+        raise HearwardError(f"The test rooms hold arrays that reach {LARGEST_RADIUS_M} m from their centre.")
+    return [
+        Item(cache(partial(_response, array, site, distance_m, toward)), toward[None], distance_m, site.name)
+        for toward in unit_vector(list(azimuths_deg))
+    ]
+
+
+def _response(array: MicArray, site: Site, distance_m: float, toward: np.ndarray) -> np.ndarray:
     # Measured data can be scored without Numba, which this needs.
     from hearward.simulation.room import Room, impulse_response
 
-    if np.linalg.norm(array.centred_m, axis=1).max() > LARGEST_RADIUS_M:
-        raise HearwardError(f"The test rooms hold arrays that reach {LARGEST_RADIUS_M} m from their centre.")
-
-    def response(azimuth_deg: int) -> np.ndarray:
-        source_m = centre_m + distance_m * unit_vector(azimuth_deg)
-        rng = np.random.default_rng(np.rint(1000 * source_m).astype(int))
-        return impulse_response(Room(size_m, t60_s), centre_m + array.centred_m, source_m, rng, IMAGES_S)
-
-    return [Item(cache(partial(response, deg)), unit_vector([deg]), distance_m, name) for deg in azimuths_deg]
+    source_m = site.centre_m + distance_m * toward
+    rng = np.random.default_rng(np.rint(1000 * source_m).astype(int))
+    room, facing = Room(site.size_m, site.t60_s), -toward if site.is_directive else None
+    return impulse_response(room, site.centre_m + array.centred_m, source_m, rng, IMAGES_S, facing=facing)

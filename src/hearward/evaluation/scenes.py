@@ -14,7 +14,6 @@ from hearward.evaluation.data import Item, Responses, read_audio
 from hearward.evaluation.metrics import ROUNDING_DEG, Condition
 from hearward.evaluation.protocols import AnyProtocol, FrameProtocol
 from hearward.evaluation.trials import BLOCK_SAMPLES, TICK, Trial, activity_gate
-from hearward.methods.narrowband import is_one_sided
 from hearward.progress import Progress
 from hearward.simulation.corpus import Corpus
 from hearward.simulation.noise import DiffuseField
@@ -31,7 +30,7 @@ class Stage:
     def __init__(self, items: list[Item], array: MicArray, protocol: AnyProtocol) -> None:
         self.items = items
         self.directions = np.concatenate([item.directions for item in items])
-        azimuths_deg = azimuth_of(array.fold(self.directions) if is_one_sided(array) else self.directions)
+        azimuths_deg = azimuth_of(array.fold(self.directions) if array.is_one_sided else self.directions)
         self.apart = azimuth_gap_deg(azimuths_deg[:, None], azimuths_deg) >= protocol.apart_deg - ROUNDING_DEG
         self._apart_deg = protocol.apart_deg
 
@@ -89,9 +88,9 @@ class Scenes:
     def _stages_by_distance(self) -> dict[float | None, list[Stage]]:
         items, wanted = self._data.items, self._protocol.distances_m
         known = sorted({item.distance_m for item in items if item.distance_m is not None})
-        for distance_m in set(wanted or ()) - set(known):
+        for absent_m in set(wanted or ()) - set(known):
             listed = ", ".join(f"{one:g}" for one in known) or "none"
-            raise HearwardError(f"No response is at {distance_m:g} m: the distances are {listed}.")
+            raise HearwardError(f"No response is at {absent_m:g} m: the distances are {listed}.")
         groups: dict[tuple[float | None, str | None], list[Item]] = {}
         for item in items:
             groups.setdefault((item.distance_m, item.room), []).append(item)

@@ -16,7 +16,6 @@ from hearward.evaluation.metrics import Condition, Outcome, assigned_errors_deg
 from hearward.evaluation.protocols import AnyProtocol
 from hearward.evaluation.scenes import Scenes
 from hearward.evaluation.trials import recorded_trials
-from hearward.methods.narrowband import is_one_sided
 from hearward.simulation.corpus import Corpus
 
 # A talker this far above or below the array still counts as in the horizontal plane.
@@ -56,7 +55,7 @@ def _scorable(data: Responses | Recordings, protocol: AnyProtocol) -> tuple[Item
     if not items:
         raise HearwardError(f"{data.name} has no labelled talker, and both protocols score given talkers.")
     if protocol.half_plane:
-        if is_one_sided(data.array) and abs(data.array.front[0]) > TILT:
+        if data.array.is_one_sided and abs(data.array.front[0]) > TILT:
             raise HearwardError(
                 "This array hears mirror images within 0 to 180 degrees: leave out --half-plane."
             )

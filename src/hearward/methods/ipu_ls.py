@@ -2,14 +2,15 @@
 
 A reconstruction from Section VI-B of Bohlender et al. (2021). With phi the pairs' phases and Q the matrix
 whose rows are (2 pi f / c)(r_m - r_n), a guess u0 unwraps them as Q u0 + wrap(phi - Q u0), and the
-estimate is pinv(Q) times that. Of the guesses, the one that leaves the least residual is kept.
+estimate is pinv(Q) times that. The guess with the least squared error, |wrap(phi - Q u0)|^2, is the one used:
+the error left after the fit would be the same for every guess with two or three microphones.
 """
 
 import numpy as np
 
 from hearward.arrays.geometry import FLATNESS_OF_APERTURE
 from hearward.directions import unit_vector
-from hearward.methods.narrowband import Narrowband
+from hearward.methods.narrowband import SLOWEST, Narrowband
 
 
 class IpuLs(Narrowband):
@@ -20,7 +21,7 @@ class IpuLs(Narrowband):
 
     def _prepare(self) -> None:
         array = self._heard_by
-        is_horizontal = len(self._elevations_deg) == 1 and not self._is_one_sided
+        is_horizontal = len(self._elevations_deg) == 1 and not array.is_one_sided
         baselines_m = self._baselines_m * [1, 1, 0] if is_horizontal else self._baselines_m
         # Work in the directions that the array spans, so that rounded coordinates are not fitted.
         left, lengths_m, right = np.linalg.svd(baselines_m, full_matrices=False)
@@ -62,19 +63,18 @@ class IpuLs(Narrowband):
         """The least-squares fit, as (frames, bins, rank), to phases in turns, as (frames, bins, pairs)."""
         frames, bins, pairs = turns.shape
         paths_m = self._guess_paths_m[self._highest_peaks(histogram)].reshape(frames, 1, -1, pairs)
-        turns = turns[:, :, None]
-        unwrapped = turns + np.rint(paths_m * self._turns_per_m[band, None, None] - turns)
-        unwrapped = unwrapped.reshape(-1, pairs)
-        fits = unwrapped @ self._basis
-        unwrapped -= fits @ self._basis.T
-        best = np.einsum("gp,gp->g", unwrapped, unwrapped).reshape(frames * bins, -1).argmin(1)
-        return fits[best + paths_m.shape[2] * np.arange(frames * bins)].reshape(frames, bins, -1)
+        misses = paths_m * self._turns_per_m[band, None, None] - turns[:, :, None]
+        wraps = np.rint(misses)
+        misses -= wraps
+        best = np.einsum("tfgp,tfgp->tfg", misses, misses).argmin(-1)
+        return (turns + wraps[np.arange(frames)[:, None], np.arange(bins), best]) @ self._basis
 
     def _classes_of_fit(self, fits: np.ndarray, band: slice) -> np.ndarray:
         directions = fits @ self._to_direction / self._turns_per_m[band, None]
-        if self._heard_by.shape == "line":
-            return self._classes(self._heard_by.fold(directions))
-        if self._is_one_sided:
-            unseen = np.sqrt(np.maximum(1 - (directions**2).sum(-1, keepdims=True), 0))
-            directions += unseen * self._heard_by.front
-        return self._classes(directions)
+        array = self._heard_by
+        if not array.is_one_sided:
+            return self._classes(directions)
+        squares = (directions**2).sum(-1)
+        unseen = np.sqrt(np.maximum(1 - squares, 0))[..., None] * array.front
+        classes = self._classes(array.fold(directions + unseen))
+        return np.where(squares > SLOWEST**2, len(self.grid_deg), classes)

@@ -9,9 +9,8 @@ from abc import abstractmethod
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.arrays.geometry import TILT
 from hearward.audio.stft import Stft
-from hearward.directions import SPEED_OF_SOUND_M_S, azimuth_of
+from hearward.directions import SPEED_OF_SOUND_M_S, azimuth_of, diffuse_coherence
 from hearward.methods.averaging import NEGLIGIBLE, Averaged, BlockAverage, RecursiveAverage
 from hearward.methods.base import Scores
 
@@ -19,6 +18,8 @@ SMOOTHING_FRAMES = 5
 HISTOGRAM_FRAMES = 30
 CLASS_DEG = 5
 OUTLIER_DEG = 15
+# Noise often fits longer delays than sound has. Past this multiple, votes would pile up at a line's ends.
+SLOWEST = 1.1
 # All the pairs of 16 microphones. More would cost memory by the square, for little gain.
 MOST_PAIRS = 120
 # A bin holds a source if it lacks no more than this share of the coherence that diffuse noise lacks.
@@ -27,23 +28,21 @@ SOURCE_INCOHERENCE = 0.3
 HALF_SURE_SHARE = 0.02
 
 
-def is_one_sided(array: MicArray) -> bool:
-    """Whether the array mirrors the horizontal plane onto itself, as a line or an upright flat one does."""
-    return array.shape != "solid" and bool(abs(array.front[2]) < TILT)
-
-
 class Narrowband(Averaged):
-    """`half_plane` is the paper's search: the horizontal plane from 0 to 180 degrees, outliers left out."""
+    """`half_plane` is the paper's search: the horizontal plane, 0 to 180 degrees and 15 to each side."""
 
     stft = Stft(hop=160)
+    threshold = 0.35
 
     def __init__(self, array: MicArray, half_plane: bool = False) -> None:
         self.array = array
         self.half_plane = half_plane
-        self.grid_deg = np.arange(0, 181 if half_plane else 360, CLASS_DEG, dtype=float)
+        ends_deg = (-OUTLIER_DEG, 181 + OUTLIER_DEG) if half_plane else (0, 360)
+        self.grid_deg = np.arange(*ends_deg, CLASS_DEG, dtype=float)
         self.average = BlockAverage(HISTOGRAM_FRAMES)
         self._source_share = BlockAverage(HISTOGRAM_FRAMES)
-        self._wavenumbers = 2 * np.pi * self.stft.frequencies_hz[1:-1] / SPEED_OF_SOUND_M_S
+        self._frequencies_hz = self.stft.frequencies_hz[1:-1]
+        self._wavenumbers = 2 * np.pi * self._frequencies_hz / SPEED_OF_SOUND_M_S
         self._working: tuple[int, ...] = ()
         self.use_microphones(tuple(range(len(array))))
 
@@ -58,18 +57,16 @@ class Narrowband(Averaged):
     def use_microphones(self, working: tuple[int, ...]) -> None:
         if working == self._working:
             return
-        self._heard_by = array = MicArray(self.array.positions_m[list(working)])
+        self._heard_by = array = self.array.subset(working)
         self._working = working
         pairs = np.array(np.triu_indices(len(array), 1))
         spread = np.linspace(0, pairs.shape[1] - 1, min(pairs.shape[1], MOST_PAIRS)).round().astype(int)
         self._first, self._second = pairs[:, np.argsort(array.distances_m[*pairs], kind="stable")[spread]]
         self._baselines_m = array.positions_m[self._first] - array.positions_m[self._second]
-        self._is_one_sided = is_one_sided(array)
         self._elevations_deg: tuple[int, ...] = (0,)
         if not self.half_plane and (array.is_level or array.shape == "solid"):
             self._elevations_deg = (0, 30, 55) if array.is_level else (0, 25, -25, 50)
-        lengths_m = array.distances_m[self._first, self._second]
-        diffuse = np.sinc(np.outer(self._wavenumbers, lengths_m) / np.pi)
+        diffuse = diffuse_coherence(array.positions_m, self._frequencies_hz)[:, self._first, self._second]
         self._source_coherence = 1 - SOURCE_INCOHERENCE * (1 - (diffuse**2).mean(1))
         self._smooth_cross, self._smooth_power, self._smooth_heard = (
             RecursiveAverage(SMOOTHING_FRAMES) for _ in range(3)
@@ -114,12 +111,10 @@ class Narrowband(Averaged):
 
     def _classes(self, directions: np.ndarray) -> np.ndarray:
         """Each direction's place in `grid_deg`, or one past the end for an outlier."""
-        azimuth_deg = azimuth_of(directions)
-        if not self.half_plane:
-            return np.rint(azimuth_deg / CLASS_DEG).astype(int) % len(self.grid_deg)
-        azimuth_deg = (azimuth_deg + 90) % 360 - 90
-        classes = np.rint(azimuth_deg.clip(0, 180) / CLASS_DEG).astype(int)
-        return np.where(np.abs(azimuth_deg - 90) <= 90 + OUTLIER_DEG + 1e-6, classes, len(self.grid_deg))
+        azimuth_deg = azimuth_of(directions) - self.grid_deg[0]
+        return np.minimum(
+            np.rint(azimuth_deg / CLASS_DEG).astype(int) % (360 // CLASS_DEG), len(self.grid_deg)
+        )
 
     def _count(self, votes: np.ndarray) -> np.ndarray:
         """The histogram of each frame's votes, as (frames, classes), without the outliers."""

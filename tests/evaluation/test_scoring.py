@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+import soundfile
+
+from hearward import HearwardError
+from hearward.audio.stft import Stft
+from hearward.evaluation import BlockProtocol, FrameProtocol, evaluate, open_methods, pool, read_manifest
+from hearward.methods import Method, Scores
+from hearward.methods.averaging import Averaged, BlockAverage
+
+TILTED = [[0.048, 0, 0], [0, 0, 0], [0, 0.034, 0.034]]
+
+
+def always(*azimuths_deg):
+    return lambda clip: ([0.5], [azimuths_deg])
+
+
+class Fixed(Method):
+    """Gives the same scores in every frame, high above the array."""
+
+    stft, grid_deg = Stft(), np.arange(0.0, 360, 5)
+
+    def __init__(self, scores):
+        self.values = np.array([scores.get(deg, 0.01) for deg in self.grid_deg])
+
+    def push(self, spectra):
+        return Scores(np.tile(self.values, (len(spectra), 1)), np.full((len(spectra), 72), 60.0))
+
+    def reset(self): ...
+
+    def use_microphones(self, working): ...
+
+
+class Classifier(Averaged, Fixed):
+    """The same, but for 270 degrees wherever the audio is quiet."""
+
+    average = BlockAverage(30)
+
+    def frame_scores(self, spectra):
+        self.frames += len(spectra)
+        return np.where(abs(spectra).mean((1, 2))[:, None] > 0.1, self.values, self.grid_deg == 270)
+
+    def reset(self):
+        self.frames = 0
+        self.average.reset()
+
+
+def mae_deg(method, path, kind=FrameProtocol, **settings):
+    return pool(evaluate({"it": method}, read_manifest(path), kind(**settings))).mae_deg
+
+
+@pytest.mark.parametrize("kind", [FrameProtocol, BlockProtocol])
+@pytest.mark.parametrize(
+    ("array", "half_plane"), [("ring:4:32mm", False), ("line:4:35mm", False), (TILTED, True)]
+)
+def test_baselines_are_right_without_echoes(kind, array, half_plane, write_manifest, voices):
+    data = read_manifest(write_manifest([50, 90, 130, 250, 300], array, rate=48000))
+    methods = open_methods(["srp-phat", "ipu-ls"], data.array, half_plane)
+    outcomes = evaluate(
+        methods, data, kind(runs=2, snrs_db=(30,), talkers=(1,), half_plane=half_plane), voices
+    )
+    assert [outcome.accuracy() > 0.95 for outcome in outcomes] == [True, True]
+
+
+def test_rounding_folding_and_spare_estimates(write_manifest):
+    path = write_manifest([300], kind="recordings")
+    assert mae_deg(always(307), path) == pytest.approx(5)
+    assert mae_deg(always(307), path, grid_deg=0) == pytest.approx(7)
+    assert mae_deg(always(60, 300), path) == pytest.approx(120)
+    assert mae_deg(always(60, 300), path, extra_estimates=1) == pytest.approx(0)
+    assert mae_deg(always(np.nan), path) == 180
+    path = write_manifest([300], "line:4:35mm", "recordings")
+    assert [mae_deg(always(deg), path) for deg in (60, 300)] == pytest.approx([0, 0])
+
+
+def test_a_line_hears_a_raised_talker_nearer_to_broadside(write_manifest):
+    path = write_manifest([0], "line:4:35mm", "recordings", elevation_deg=60)
+    assert mae_deg(always(60), path) == pytest.approx(0)
+
+
+def test_the_half_plane_holds_any_method_and_folds_nothing(write_manifest):
+    path = write_manifest([60, 270], TILTED, "recordings")
+    assert mae_deg(Fixed({250: 0.9, 60: 0.5}), path, half_plane=True) == pytest.approx(0)
+    assert mae_deg(always(340), path, half_plane=True) == pytest.approx(60)
+    with pytest.raises(HearwardError, match="mirror images"):
+        mae_deg(always(0), write_manifest([60], [[0, 0], [0, 0.1]], "recordings"), half_plane=True)
+
+
+def test_quiet_frames_are_dropped_before_averaging(write_manifest):
+    path = write_manifest([60], kind="recordings")
+    audio, rate = soundfile.read(path.with_name("0.wav"))
+    audio[8000:24000] *= 1e-4
+    soundfile.write(path.with_name("0.wav"), audio, rate, "FLOAT")
+    (outcome,) = evaluate({"it": Classifier({60: 0.9})}, read_manifest(path), FrameProtocol())
+    assert len(outcome.errors_deg) == pytest.approx(63, abs=3)
+    assert outcome.accuracy(0) == 1
+
+
+def test_a_block_is_50_whole_frames_and_gives_the_highest_classes(write_manifest):
+    path = write_manifest([60], kind="recordings")
+    path.write_text(path.read_text().replace("[60]", "[60, 120]"))
+    method = Classifier({60: 0.9, 65: 0.8, 120: 0.5})
+    assert mae_deg(method, path, BlockProtocol) == pytest.approx(55 / 2)
+    assert method.frames == 1 + 50
+    assert mae_deg(method, path, BlockProtocol, highest_classes=False) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("answer", [None, ([0.1, 0.2], [[1]]), ([], []), ([8000], [[1]])])
+def test_a_malformed_answer_is_named(answer, write_manifest):
+    with pytest.raises(HearwardError, match=r"must return|outside the clip"):
+        mae_deg(lambda clip: answer, write_manifest([60], kind="recordings"))
