@@ -24,7 +24,7 @@ from hearward.diagnosis import diagnose
 
 HEALTH = ["dead", "60 dB down", "noise", "dead midway", "noise midway", "copy"]
 WIRING = ["polarity", "swap", "rotation", "shuffle", "twice the size", "half the size"]
-STREAM = ["processed", "loopback", "shifted stream"]
+STREAM = ["processed", "mix", "loopback", "shifted stream"]
 
 
 def with_fault(fault, audio, array, rng):
@@ -54,6 +54,7 @@ def with_fault(fault, audio, array, rng):
         "noise midway": (np.r_[audio[:half, channel], noise[half:]], names("noise")),
         "polarity": (-audio[:, channel], names("polarity")),
         "processed": (processed, names("processed")),
+        "mix": (audio.mean(1), names("processed")),
         "loopback": (unrelated, names("loopback")),
         "copy": (audio[:, channel - 1], lambda report: any("copy" in one.text for one in report.problems)),
     }

@@ -28,7 +28,7 @@ def read_geometry(path: Path) -> Layout:
 
 def parse_geometry(data: bytes, suffix: str = "") -> Layout:
     """The suffix tells the format, or else the first character does."""
-    text = data.decode("utf-8-sig", errors="replace")
+    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
     start = text.lstrip()[:1]
     if "\0" in text:
         raise HearwardError("This is not UTF-8 text: save it as that, or from a spreadsheet as CSV.")
@@ -86,7 +86,7 @@ def _read_odas(text: str) -> Layout:
         raise HearwardError(f"This is not an ODAS configuration ({error!s:.200}).") from error
     try:
         positions_m = as_positions([microphone["mu"] for microphone in config["general"]["mics"]])
-        if "mapping" not in config:
+        if "mapping" not in map(str.lower, config):
             return Layout(positions_m)
         # ODAS counts channels from 1, and feeds silence to a microphone that is mapped to 0.
         channels = [channel - 1 if channel else None for channel in config["mapping"]["map"]]

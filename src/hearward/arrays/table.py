@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ NAMED_UNIT = re.compile(
 )
 CHANNEL = re.compile(r"(?:ch|chan|channel)(?:id|no|number|index)?")
 SUMMARY = re.compile(r"(?:grand |sub)?(?:total|sum|mean|average)s?:?")
+OTHER_HEADER = re.compile(r"\b(?:[xyzr]|azim|angle|theta|phi|radius)")
+# Not a spreadsheet's error, nor a column that is named "#".
+COMMENT = re.compile(r"^[#%]+(?![#,;\t]|div/0|n/a|ref!|value!|name\?|num!)")
 DELIMITERS = ("\t", ";", "|", ",", " ")
 
 
@@ -29,6 +33,7 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     is_comment: bool
+    text: str
 
     @property
     def numbers(self) -> list[int]:
@@ -44,6 +49,12 @@ class Row(NamedTuple):
         return not self.is_comment and bool(self.numbers) and not any(map(SUMMARY.fullmatch, self.cells))
 
     @property
+    def is_title(self) -> bool:
+        """Words with a year or a count among them, rather than a damaged row of coordinates."""
+        has_length = any(re.search(r"[.,]|^-|^0$", self.cells[index]) for index in self.numbers)
+        return self.word_count > (2 if has_length else len(self.numbers) > 1) or len(self.cells) == 1
+
+    @property
     def names(self) -> list[str]:
         return [re.sub(r"[\W_]", "", cell) for cell in self.cells]
 
@@ -57,14 +68,20 @@ class Row(NamedTuple):
 
 
 def read_table(text: str) -> Layout:
-    lines = re.sub("[\u2212\u2013]", "-", text).replace("\xa0", " ").lower().splitlines()
+    lines = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text)).lower().splitlines()
     rows = max((_split(lines, delimiter) for delimiter in DELIMITERS), key=_regularity)
     header = next((row for row in rows if row.axes), None)
     data = [row for row in rows if row.is_data and row.line > (header.line if header else 0)]
-    while data and not header and (len(data[0].numbers) < 2 or data[0].word_count > 1):
-        del data[0]  # a title with a number in it
+    while data and not header and data[0].is_title:
+        del data[0]
     if not data:
         raise HearwardError("It holds no coordinates: give a row of x, y and z for each microphone.")
+    for row in rows:
+        is_inside = data[0].line < row.line < data[-1].line and not (
+            row.is_comment or row.numbers or row.axes
+        )
+        if is_inside and row.word_count > 1:
+            raise HearwardError(f"Line {row.line} lies among the microphones, but holds no coordinates.")
     above = " ".join(line for at, line in enumerate(lines, 1) if at < data[0].line or line.startswith("#"))
     if header:
         axes = [axis for axis in header.axes.values() if any(_cell(row, axis[0]) for row in data)]
@@ -83,8 +100,7 @@ def read_table(text: str) -> Layout:
 def _split(lines: list[str], delimiter: str) -> list[Row]:
     rows = []
     for number, line in enumerate(lines, 1):
-        content = line.strip(" ").lstrip("#%")
-        is_comment = content != line.strip(" ") and content[:1] != delimiter.strip()
+        content, is_comment = COMMENT.subn("", line.strip(" "))
         content = re.sub(r"\s#.*", "", content)
         if delimiter == " ":
             content = re.sub(rf"(?<=[xyz\d]) (?=[(\[]|(?:{_UNIT})\b)", "", " ".join(content.split()))
@@ -93,7 +109,7 @@ def _split(lines: list[str], delimiter: str) -> list[Row]:
         except csv.Error as error:
             raise HearwardError(f"Line {number} is too long to be a microphone's position.") from error
         if any(cells := [cell.strip() for cell in cells]):
-            rows.append(Row(number, cells, is_comment))
+            rows.append(Row(number, cells, bool(is_comment), line))
     return rows
 
 
@@ -132,7 +148,7 @@ def _refuse_thousands(cells: list[str]) -> None:
 
 
 def _whole_numbers(data: list[Row], column: int) -> list[int] | None:
-    found = [re.fullmatch(r"\D{0,12}(\d{1,3})", _cell(row, column)) for row in data]
+    found = [re.fullmatch(r"\D{0,12}(\d{1,3})(?:[.,]0+)?", _cell(row, column)) for row in data]
     return [int(number[1]) for number in found if number] if all(found) else None
 
 
@@ -159,14 +175,13 @@ def _unnamed_columns(data: list[Row], rows: list[Row]) -> list[int]:
     columns = data[0].numbers
     for row in data:
         if row.numbers != columns:
-            raise HearwardError(
-                f"Line {row.line} does not have the same numbers of columns as line {data[0].line}."
-            )
-    for row in rows:
-        if re.search(r"azim|angle|theta|radius", " ".join(row.cells)) and len(row.cells) == len(
-            data[0].cells
-        ):
-            raise HearwardError(f"Line {row.line} names polar coordinates: give x, y and z.")
+            raise HearwardError(f"Line {row.line} does not have the same columns as line {data[0].line}.")
+    for row in [row for row in rows if row.line < data[0].line and len(row.cells) == len(data[0].cells)][-1:]:
+        names = [row.names[column] for column in columns]
+        # Other words over the columns may mean another unit, order or kind of coordinate.
+        is_header = all(names) and not row.numbers and not set(names) <= set(METRES_PER)
+        if is_header and (re.search("[,;|\t]", row.text) or OTHER_HEADER.search(row.text)):
+            raise HearwardError(f"The header on line {row.line} must name the columns x, y and z.")
     counts = np.array(_whole_numbers(data, columns[0]) or [-1])
     if not (counts[0] in (0, 1) and (np.diff(counts) == 1).all()):
         return columns

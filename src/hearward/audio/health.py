@@ -19,7 +19,7 @@ UNRELATED, RELATED, ALIKE = 0.025, 0.06, 0.15
 STEADY_DB, LIVELY_DB = 1.3, 2.5
 # Correlation of two channels' levels that shows they hear the same room, however far apart.
 IN_STEP = 0.75
-# Squared correlation with the nearest microphone: over the first clears a channel at a glance.
+# Squared correlation with a near microphone: over the first clears a channel at a glance.
 CORRELATED, UNCORRELATED = 0.3, 0.05
 # Glances between exams when nothing looks wrong but the glance cannot tell, as in a quiet room.
 PATIENCE = 8
@@ -40,8 +40,9 @@ class Health:
     def __init__(self, array: MicArray, rounding: float = 0.0) -> None:
         self.faults: dict[int, Fault] = {}
         self._distances_m = array.distances_m + np.diag(np.full(len(array), np.inf))
-        self._nearest = self._distances_m.argmin(1).tolist()
-        self._rounding = rounding
+        self._nearest = self._distances_m.argsort(1)[:, [0, min(1, len(array) - 2)]].tolist()
+        self.rounding = rounding
+        """Power up to this may be rounding error, and is no evidence against a quieter channel."""
         self.suspects: set[int] = set()
         self._doubts = 0
 
@@ -52,17 +53,18 @@ class Health:
         if not loudest:
             return
         likeness = [
-            covariance[index][near] ** 2 / (powers[index] * powers[near] + 1e-300)
-            for index, near in enumerate(self._nearest)
+            max(row[near] ** 2 / (powers[near] + 1e-150), row[next_near] ** 2 / (powers[next_near] + 1e-150))
+            / (power + 1e-150)
+            for row, power, (near, next_near) in zip(covariance, powers, self._nearest, strict=True)
         ]
         is_clear = min(likeness) > CORRELATED and min(powers) > RECOVERED * loudest
         if is_clear and not self.faults and not self.suspects:
             self._doubts = 0
             return
         working = [index for index in range(len(powers)) if index not in self.faults]
-        is_weak = loudest > self._rounding and any(powers[index] < WEAK * loudest for index in working)
+        is_weak = loudest > self.rounding and any(powers[index] < WEAK * loudest for index in working)
         # Two microphones have no other pair to stand out against.
-        stands_out = len(powers) == 2 or max(likeness) > CORRELATED
+        stands_out = len(powers) == 2 or max(likeness) > CORRELATED / 2
         stands_out = stands_out and any(likeness[index] < UNCORRELATED for index in working)
         self._doubts += PATIENCE // 2 if stands_out or self.faults else 1
         if is_clear or is_weak or self.suspects or self._doubts >= PATIENCE:
@@ -85,7 +87,7 @@ class Health:
         # compared, nobody knows which of two is the broken one, so the lower median.
         usual = trusted[(len(trusted) - (not is_long)) // 2] if trusted else powers.max() * (not powers.all())
         for index, power in enumerate(powers):
-            if usual > self._rounding and power < WEAK * usual:
+            if usual > self.rounding and power < WEAK * usual:
                 self.faults.setdefault(index, Fault.WEAK if power else Fault.DEAD)
             elif index in found:
                 self.faults.setdefault(index, found[index])

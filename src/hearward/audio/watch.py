@@ -89,6 +89,7 @@ class Watch:
             if drift**2 * GLANCE > covariance[index][index] and abs(drift - last) < 0.1 * abs(drift):
                 self._offsets[index] += drift
                 self._has_offsets = True
+                self._health.rounding = max(self._health.rounding, (1e-5 * drift) ** 2)
         self._drifts = drifts
 
     def _report(self, before: dict[int, Fault]) -> None:

@@ -9,7 +9,7 @@ from hearward.audio.intake import check_audio, check_rate
 from hearward.audio.level import Level
 from hearward.audio.resampling import Resampler
 from hearward.diagnosis.bearing import main_direction, settle, untold
-from hearward.diagnosis.channels import passing_faults, unusable_channels
+from hearward.diagnosis.channels import Survey, passing_faults
 from hearward.diagnosis.report import Channel, Problem, Report
 from hearward.diagnosis.wiring import Setup
 from hearward.directions import azimuth_of
@@ -52,7 +52,7 @@ def diagnose(samples: np.ndarray, rate: float, array: MicArray, talker_deg: floa
     inverted = set(array.inverted) & set(picked)
     audio[:, list(inverted)] *= -1
 
-    faults = unusable_channels(audio, array, picked)
+    faults = Survey(audio, array, picked).faults
     blocks = _speech(audio, [one for one in picked if one not in faults] or picked)
     setup = Setup(array, blocks, np.array(picked), set(faults), inverted)
     if len(blocks):

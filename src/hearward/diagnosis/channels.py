@@ -5,7 +5,7 @@ from scipy.optimize import nnls
 
 from hearward.arrays import MicArray
 from hearward.audio.fit import RATE
-from hearward.audio.health import RECOVERED, WEAK, Fault, Health
+from hearward.audio.health import WEAK, Fault, Health
 from hearward.audio.watch import GLANCE, PERIOD
 from hearward.diagnosis.report import Kind, Problem
 from hearward.directions import SPEED_OF_SOUND_M_S
@@ -15,12 +15,15 @@ LONG_FRAME, SHORT_FRAME = 4096, 256
 WIDE_M = 0.65
 # A delay is real if its peak is this many standard deviations high.
 CLEAR_PEAK = 12.0
-# Less than this share of a channel's power is its own if it is computed from other channels.
-COMPUTED = 1e-3
-# In pauses, real microphones have little in common at high frequencies; a mix still follows each of them.
-MIX_CONTRAST = 0.3
+# The range of a channel's level: under the first it is steady noise, over the second it hears speech.
+STEADY_DB, LIVELY_DB = 6.0, 10.0
 # Noise suppression leaves the pauses this much quieter than in any real microphone.
 SUPPRESSED_DB = 12.0
+# The share of a channel's power that the others do not explain: next to none if it is computed from them.
+COMPUTED = 1e-3
+# If it also holds a microphone that is not in the recording, that share is still under this much of any other's.
+# Microphones closer than TIGHT_M explain each other, and need the lower bound.
+MIXED, MIXED_IF_TIGHT, TIGHT_M = 0.75, 0.5, 0.022
 KINDS: dict[Fault, Kind] = {
     Fault.DEAD: "dead",
     Fault.WEAK: "weak",
@@ -29,78 +32,127 @@ KINDS: dict[Fault, Kind] = {
 }
 
 
-def unusable_channels(audio: np.ndarray, array: MicArray, picked: list[int]) -> dict[int, Problem]:
-    """The channels that are not working microphones throughout. `picked` are those taken for microphones."""
-    found: dict[int, Problem] = {}
+class Survey:
+    """`faults` names the channels that are not working microphones throughout.
 
-    def note(kind: Kind, channel: int, text: str) -> None:
-        found.setdefault(channel, Problem(kind, (channel,), f"Channel {channel} {text}."))
+    `picked` are those taken for microphones. Each test looks only at the channels that earlier ones have left.
+    """
 
-    def left() -> list[int]:
-        return [channel for channel in range(audio.shape[1]) if channel not in found]
+    def __init__(self, audio: np.ndarray, array: MicArray, picked: list[int]) -> None:
+        self.faults: dict[int, Problem] = {}
+        self._array, self._picked, self._width = array, picked, audio.shape[1]
+        for channel in np.flatnonzero(np.ptp(audio, axis=0) == 0).tolist():
+            self._blame("dead", channel, f"{Fault.DEAD.value}: it is silent throughout")
+        if len(self._left()) < 2:
+            return
+        self._spectra = _spectra(audio, SHORT_FRAME)[:, : len(audio) // SHORT_FRAME // 4 * 4]
+        self._powers = (np.abs(self._spectra[..., 2:64]) ** 2).reshape(self._width, -1, 4 * 62).sum(2) + 1e-30
+        self._ranges_db = np.ptp(np.percentile(10 * np.log10(self._powers), [10, 95], axis=1), axis=0)
+        self._delays_s, self._peaks = _delays(audio)
+        self._is_related = (self._peaks > CLEAR_PEAK).any(1)
+        self._find_weak()
+        if array.aperture_m < WIDE_M:
+            self._find_unrelated()
+            self._find_delayed()
+            self._find_odd_pair()
+        self._find_sums()
+        for find in self._find_gated, self._find_mix:
+            if len(self._left()) > 2:
+                find()
 
-    for channel in np.flatnonzero(np.ptp(audio, axis=0) == 0).tolist():
-        note("dead", channel, f"{Fault.DEAD.value}: it is silent throughout")
-    if len(left()) < 2:
-        return found
-    spectra = _spectra(audio, SHORT_FRAME)
-    powers = (np.abs(spectra[:, :, 2:64]) ** 2).sum(2) + 1e-30
-    levels_db = 10 * np.log10(powers[:, : powers.shape[1] // 4 * 4].reshape(len(powers), -1, 4).mean(2))
-    swings_db = np.ptp(np.percentile(levels_db, [10, 95], axis=1), axis=0)
-    delays_s, peaks = _delays(audio)
-    related = (peaks > CLEAR_PEAK).sum(1) > 0
-    usual = np.median(powers.mean(1)[[one for one in left() if related[one]] or left()])
-    for channel in left():
-        if powers[channel].mean() < WEAK * usual:
-            note("weak", channel, Fault.WEAK.value)
-    for channel in left():
-        others = [other for other in left() if other != channel and related[other]]
-        is_plain = len(others) > 1 and np.median(peaks[others].max(1)) > 2 * CLEAR_PEAK
-        if not related[channel] and is_plain and array.aperture_m < WIDE_M:
-            if swings_db[channel] < 6:
-                note("noise", channel, Fault.NOISE.value)
+    def _blame(self, kind: Kind, channel: int, text: str) -> None:
+        self.faults[channel] = Problem(kind, (channel,), f"Channel {channel} {text}.")
+
+    def _left(self) -> list[int]:
+        return [channel for channel in range(self._width) if channel not in self.faults]
+
+    def _related(self, but: int | None = None) -> list[int]:
+        return [channel for channel in self._left() if channel != but and self._is_related[channel]]
+
+    def _find_weak(self) -> None:
+        powers = self._powers.mean(1)
+        usual = np.median(powers[self._related() or self._left()])
+        for channel in self._left():
+            if powers[channel] < WEAK * usual:
+                self._blame("weak", channel, Fault.WEAK.value)
+
+    def _find_unrelated(self) -> None:
+        related = self._related()
+        if len(related) < 2 or np.median(self._peaks[related].max(1)) < 2 * CLEAR_PEAK:
+            return
+        for channel in set(self._left()) - set(related):
+            if self._ranges_db[channel] < STEADY_DB:
+                self._blame("noise", channel, Fault.NOISE.value)
             else:
-                note("loopback", channel, f"{Fault.FOREIGN.value}: it may be the playback loopback")
-    for channel in left():
-        others = [other for other in left() if other != channel and related[other]]
-        if lag_s := _lag_s(channel, others, delays_s, peaks, array):
-            if lag_s > 0:
-                note(
-                    "processed",
-                    channel,
-                    f"lags the others by {lag_s * 1000:.1f} ms: it is a processed channel",
-                )
+                self._blame("loopback", channel, f"{Fault.FOREIGN.value}: it may be the playback loopback")
+
+    def _find_delayed(self) -> None:
+        """Channels that are earlier or later than sound could be, crossing the array."""
+        is_clear = self._peaks > CLEAR_PEAK
+        for channel in self._left():
+            others = self._related(but=channel)
+            lags_s = self._delays_s[channel, others][is_clear[channel, others]]
+            among_s = np.abs(self._delays_s[np.ix_(others, others)])[is_clear[np.ix_(others, others)]]
+            if not len(lags_s) or not len(among_s):
+                continue
+            # The coordinates may be wrong, so the others' own delays count too.
+            crossing_s = max(
+                1.5 * self._array.aperture_m / SPEED_OF_SOUND_M_S, 4 * np.percentile(among_s, 40)
+            )
+            if (is_outside := np.abs(lags_s) > crossing_s + 0.0003).mean() <= 0.6:
+                continue
+            if (lag_ms := 1000 * np.median(lags_s[is_outside])) > 0:
+                self._blame("processed", channel, f"lags the others by {lag_ms:.1f} ms: it is processed")
             else:
-                note(
-                    "loopback",
-                    channel,
-                    f"leads the others by {-lag_s * 1000:.1f} ms: it is the playback loopback",
-                )
-    if len(left()) == 2 and array.aperture_m < WIDE_M / 2 and swings_db[left()].min() > 10:
-        first, second = left()
+                self._blame("loopback", channel, f"leads the others by {-lag_ms:.1f} ms: it is a loopback")
+
+    def _find_odd_pair(self) -> None:
+        """Of only two channels, nobody can tell which is the odd one."""
+        pair = self._left()
+        if len(pair) != 2 or self._array.aperture_m > WIDE_M / 2 or self._ranges_db[pair].min() < LIVELY_DB:
+            return
+        is_late = abs(self._delays_s[*pair]) > 0.001 + 3 * self._array.aperture_m / SPEED_OF_SOUND_M_S
+        if is_late or not self._related():
+            text = f"Channels {pair[0]} and {pair[1]} do not hear alike: one is processed or a loopback."
+            self.faults[pair[1]] = Problem("processed" if self._related() else "loopback", tuple(pair), text)
+
+    def _find_sums(self) -> None:
+        band = self._spectra[..., 8:112]
+        gram = _gram(band[:, np.argsort(-np.abs(band).sum((0, 2)))[:200]], each_cell=False)
+        # Of two copies, the one to blame is one that is not taken for a microphone, or else the later.
+        for channel in sorted(self._left(), key=lambda one: (one in self._picked, -one)):
+            if others := [other for other in self._left() if other != channel]:
+                weights, own = _explain(gram, channel, others)
+                if own < COMPUTED:
+                    is_copy = (weights > 0.05).sum() == 1
+                    how = f"a copy of channel {others[weights.argmax()]}" if is_copy else "a mix of others"
+                    self._blame("processed", channel, f"is {how}: it is processed, not a microphone")
+
+    def _find_gated(self) -> None:
+        *_, second, first = sorted(self._left(), key=lambda one: self._ranges_db[one])
+        # A microphone that drops out does so in loud moments too.
+        is_loud = self._powers[second] >= np.percentile(self._powers[second], 90)
+        is_there = np.ptp(10 * np.log10(self._powers[first] / self._powers[second])[is_loud]) < 20
+        if is_there and self._ranges_db[first] > self._ranges_db[second] + SUPPRESSED_DB:
+            self._blame("processed", first, "has its pauses silenced, unlike the others: it is processed")
+
+    def _find_mix(self) -> None:
+        """In pauses, real microphones have little in common at high frequencies, but a mix follows them all."""
+        left = self._left()
+        high = self._spectra[left, :, 64:120]
+        power = (np.abs(high) ** 2).sum((0, 2))
+        if power.sum() < 1e-5 * self._powers[left].sum():  # narrow-band audio
+            return
+        gram = _gram(high[:, power <= np.median(power)])
+        fits = [_explain(gram, one, np.delete(range(len(left)), one).tolist()) for one in range(len(left))]
+        first, second = np.argsort([own for _, own in fits])[:2]
+        weights, own = fits[first]
+        is_tight = np.sort(self._array.distances_m)[:, 1].min() < TIGHT_M
         if (
-            not related[first]
-            or abs(delays_s[first, second]) > 0.001 + 3 * array.aperture_m / SPEED_OF_SOUND_M_S
+            own < (MIXED_IF_TIGHT if is_tight else MIXED) * fits[second][1]
+            and np.median(weights) > 0.3 * weights.max()
         ):
-            text = f"Channels {first} and {second} do not hear alike: one is processed or a loopback."
-            found[second] = Problem("processed" if related[first] else "loopback", (first, second), text)
-    # Of two copies, the one to blame is one that is not taken for a microphone, or else the later.
-    for channel in sorted(left(), key=lambda one: (one in picked, -one)):
-        others = [other for other in left() if other != channel]
-        if others and (sources := _sources(spectra, channel, others)):
-            how = f"a copy of channel {sources[0]}" if len(sources) == 1 else "a mix of other channels"
-            note("processed", channel, f"is {how}: it is processed, not a microphone")
-    if len(left()) > 2:
-        *_, second, first = sorted(left(), key=lambda one: swings_db[one])
-        is_gated = swings_db[first] > swings_db[second] + SUPPRESSED_DB
-        is_dropping = (powers[first] < WEAK * RECOVERED * powers[left()].max(0))[
-            levels_db[second].argmax() * 4 :
-        ].any()
-        if is_gated and not is_dropping and _is_quiet_only_in_pauses(levels_db[first], levels_db[second]):
-            note("processed", first, "has its pauses silenced, unlike the others: it is a processed channel")
-    if len(left()) > 2 and (mix := _mix(spectra[left()], array)) is not None:
-        note("processed", left()[mix], "sounds like a mix of the others: it is processed, not a microphone")
-    return found
+            self._blame("processed", left[first], "sounds like a mix of the others: it is processed")
 
 
 def passing_faults(
@@ -116,12 +168,6 @@ def passing_faults(
                 text = f"Channel {channels[index]} {fault.value} at {end / RATE:.1f} s."
                 found[channels[index]] = Problem(KINDS[fault], (channels[index],), text)
     return found
-
-
-def _is_quiet_only_in_pauses(levels_db: np.ndarray, other_db: np.ndarray) -> bool:
-    """A microphone that drops out does so in loud moments too."""
-    loudest = (levels_db - other_db)[other_db > np.percentile(other_db, 90)]
-    return bool(np.ptp(loudest) < 20)
 
 
 def _spectra(audio: np.ndarray, size: int) -> np.ndarray:
@@ -142,56 +188,19 @@ def _delays(audio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.fft.fftfreq(LONG_FRAME, RATE / LONG_FRAME)[correlation.argmax(0)], peaks
 
 
-def _lag_s(
-    channel: int, others: list[int], delays_s: np.ndarray, peaks: np.ndarray, array: MicArray
-) -> float:
-    """How late a channel is, if that is more than sound could take to cross the array, and else 0."""
-    lags_s = delays_s[channel, others][peaks[channel, others] > CLEAR_PEAK]
-    among_s = np.abs(delays_s[np.ix_(others, others)])[peaks[np.ix_(others, others)] > CLEAR_PEAK]
-    if not len(lags_s) or not len(among_s):
-        return 0.0
-    # The coordinates may be wrong, so the others' own delays count too.
-    crossing_s = max(1.5 * array.aperture_m / SPEED_OF_SOUND_M_S, 4 * np.percentile(among_s, 40)) + 0.0003
-    is_outside = np.abs(lags_s) > crossing_s
-    return (
-        float(np.median(lags_s[is_outside])) if is_outside.mean() > 0.6 and array.aperture_m < WIDE_M else 0.0
+def _gram(spectra: np.ndarray, each_cell: bool = True) -> np.ndarray:
+    """The channels' correlations, with every bin counting alike, and with `each_cell` every frame too."""
+    spectra = spectra.astype(complex)
+    spectra /= np.linalg.norm(spectra, axis=(1, 2), keepdims=True) + 1e-30
+    rows = (spectra / (np.linalg.norm(spectra, axis=0 if each_cell else (0, 1)) + 1e-30)).reshape(
+        len(spectra), -1
     )
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
+    return (rows @ rows.conj().T).real + 1e-9 * np.eye(len(rows))
 
 
-def _sources(spectra: np.ndarray, channel: int, others: list[int]) -> list[int]:
-    """The channels that this one is a plain sum of, if any."""
-    band = spectra[[channel, *others], :500, 8:112]
-    band = (
-        (band / (np.linalg.norm(band, axis=(0, 1)) + 1e-30))
-        .reshape(len(band), -1)
-        .view(np.float32)
-        .astype(float)
-    )
-    gram = band @ band.T
-    sizes = np.sqrt(gram.diagonal()) + 1e-30
-    root = np.linalg.cholesky(gram / sizes / sizes[:, None] + 1e-9 * np.eye(len(gram))).T
+def _explain(gram: np.ndarray, channel: int, others: list[int]) -> tuple[np.ndarray, float]:
+    """The positive weights of the others that best give a channel, and the share of its power left over."""
+    root = np.linalg.cholesky(gram[np.ix_([channel, *others], [channel, *others])]).T
     weights, residual = nnls(root[:, 1:], root[:, 0])
-    return [other for other, weight in zip(others, weights, strict=True) if weight > 0.05] * int(
-        residual**2 < COMPUTED
-    )
-
-
-def _mix(spectra: np.ndarray, array: MicArray) -> int | None:
-    """The channel that is in phase with all the others where they are not with each other."""
-    band = spectra[..., 80:120]
-    power = (np.abs(band) ** 2).sum((0, 2))
-    band = band[:, (power <= np.median(power)) & (power > 0)].reshape(len(band), -1)
-    phases = band / (np.abs(band) + np.float32(1e-30))
-    likeness = (phases @ phases.conj().T).real / max(phases.shape[1], 1)
-    np.fill_diagonal(likeness, np.nan)
-    best = int(np.nanmin(likeness, axis=1).argmax())
-    among = np.nanmean(np.delete(np.delete(likeness, best, 0), best, 1))
-    # In a very small array a real microphone in the middle does this too.
-    radius_m = array.distances_m.max(1).min()
-    allowance = max(np.sinc(2 * 5000 * radius_m / SPEED_OF_SOUND_M_S), 0)
-    needed = MIX_CONTRAST * min(1, np.sqrt(4 / len(band))) + allowance
-    return (
-        best
-        if np.nanmin(likeness[best]) - max(among, 0) > needed * (1 - max(among, 0)) and among < 0.7
-        else None
-    )
+    return weights, residual**2 if root[0, 0] > 0.5 else 1.0

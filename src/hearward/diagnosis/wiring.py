@@ -68,11 +68,7 @@ class Setup:
         fixes = {self._better_order: self._reorder, self._better_scale: self._rescale}
         while found := [(rival, find) for find in fixes if (rival := find(search))]:
             rival, find = max(found, key=lambda pair: pair[0].gain)
-            # One wrong coordinate can make another order fit better, but never well.
-            if (
-                _stray(search) is not None
-                and _stray(search, rival.value if rival.value.ndim else None) is not None
-            ):
+            if _is_better_without_stray(search, rival):
                 break
             fixes.pop(find)(rival)
             search = self.search()
@@ -104,7 +100,9 @@ class Setup:
         )
         best = max(map(search.gain_of, orders), key=lambda rival: rival.gain)
         is_broken = len(self.working) < len(self.given)
-        if (best.gain > BETTER_ORDER or is_broken) and (must or _stray(search, best.value) is None):
+        # A shift must beat any mere reordering.
+        is_better = must or is_broken or best.gain > BETTER_ORDER * search.best_order(12, 4).gain
+        if is_better and (must or _stray(search, best.value) is None):
             self.channels = best.value
             if not must:
                 self.problems.append(
@@ -153,6 +151,20 @@ class Setup:
         slip = "were radius and diameter confused?" if is_double else "measure it again."
         text = f"The array sounds about {self.scale:g} times as large as its coordinates say: {slip}"
         self.problems.append(Problem("scale", (), text))
+
+
+def _is_better_without_stray(search: Search, rival: Rival) -> bool:
+    """One wrong coordinate can make another order or scale fit better, but leaving it out fits better still."""
+    if (stray := _stray(search)) is None:
+        return False
+    if len(search.order) == 4:  # any three fit well, so ask whether the fix removes the stray
+        return not rival.value.ndim or _stray(search, rival.value) is not None
+    try:
+        rest = search.array.subset(np.flatnonzero(search.order != stray).tolist())
+    except HearwardError:
+        return False
+    without = Search(rest, search.bins, search.coherences, search.order[search.order != stray])
+    return without.excess * BETTER_ORDER < search.excess / rival.gain
 
 
 def _stray(search: Search, order: np.ndarray | None = None) -> int | None:
