@@ -22,7 +22,8 @@ FILES = {
     "mm.json": '{"Positions_mm": [[-32, 0], [0, -32.5], [32, 10]]}',
     "named.json": '{"unit": "cm", "mics": [{"x": -3.2, "y": 0}, {"y": -3.25, "x": 0}, {"x": 3.2, "y": 1}]}',
     "clean.csv": "x,y,z\n-0.032,0,0\n0,-0.0325,0\n0.032,0.01,0\n",
-    "german.csv": "\ufeffArray 2 (42 mm);;\r\n;;\r\nMic;X;Y\r\n1;-0,032;0\r\n;;\r\n2;0;-0,0325\r\n3;0,032;0,01\r\n",
+    "german.csv": "\ufeffArray 2 (42 mm);;\r\n;;\r\nMic;X;Y\r\n"
+    "1;-0,032;0\r\n;;\r\n2;0;-0,0325\r\n3;0,032;0,01\r\n",
     "quoted.csv": 'Y (mm),X (mm),gain\n0,-32,1\n"-32,5",0,1\n10,32,1\nTotal,0,3\n',
     "title.csv": "Positions in cm\nx,y,z\n\u22123.2,0,\n0,-3.25,\n3.2,1,\n",
     "units-row.csv": "x,y\nmm,mm\n-32,0\n0,-32.5\n32,10\n",
@@ -34,7 +35,8 @@ FILES = {
     "counted.txt": "My 3 mics, 2024\n1 -0.032 0 0\n2 0 -0.0325 0\n3 0.032 0.01 0\n",
     "labelled.tsv": "left\t-0,032\t0\nmiddle\t0\t-0,0325\nright\t0,032\t0,01\n",
     "odas.cfg": ODAS,
-    "acoular.xml": '<?xml version="1.1"?><MicArray name="a"><!-- note --><pos Name="2" x="\t-0.032\t" y="0" z="0"/>'
+    "acoular.xml": '<?xml version="1.1"?><MicArray name="a"><!-- note -->'
+    '<pos Name="2" x="\t-0.032\t" y="0" z="0"/>'
     '<pos Name="1" x="0" y="-0.0325" z="0"/><pos x="0.032" y="0.01" z="0"/></MicArray>',
 }
 

@@ -1,5 +1,6 @@
 """Devices whose geometry and channels are known from public sources. None was checked on hardware."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ class Preset(NamedTuple):
     """The microphones are consecutive channels of the device's stream, in the frame of the source."""
 
     device: str
-    positions_mm: Points
+    positions_mm: Sequence[tuple[float, ...]]
     device_channels: int
     source: str
     caution: str

@@ -15,8 +15,8 @@ from hearward.audio.watch import Stretch, Watch
 from hearward.errors import HearwardError
 
 MIN_RATE_HZ, MAX_RATE_HZ = 8_000, 384_000
-# A long block is taken this much at a time, so that its copies stay small.
-PIECE_SAMPLES = 1 << 16
+# A long block is taken this much at a time, so that its copies stay in the processor's cache.
+PIECE_S = 0.512
 # Microphones this far below the device's other channels are empty.
 EMPTY = 1e-3
 
@@ -57,16 +57,18 @@ class Intake:
             None if self._rate == method_rate else Resampler(self._rate, method_rate, len(array))
         )
         self._level = Level(self._rate // 4)
+        self._piece = round(PIECE_S * self._rate)
         self._is_watching = watch
-        self._width = 0
+        self._width = self._samples = self._next_comparison = self._empty_count = 0
+        self._is_mute = False
 
     def push(self, block: np.ndarray, last: bool = False) -> Iterator[Stretch]:
         """Take a block, as (samples, channels), of any length. `last` says that no more will come."""
         block = np.asarray(block)
         if block.size and (block.ndim != 2 or block.shape[1] != self._width or block.dtype.kind not in "fiu"):
             self._start(block)
-        for start in range(0, len(block) if block.size else 0, PIECE_SAMPLES):
-            piece = block[start : start + PIECE_SAMPLES]
+        for start in range(0, len(block) if block.size else 0, self._piece):
+            piece = block[start : start + self._piece]
             audio = piece[:, self._columns]
             if self._others:
                 self._compare_with_others(piece, audio)
@@ -98,8 +100,8 @@ class Intake:
         rounding = ROUNDING if block.dtype == np.int16 else 0.0
         self._watch = Watch(self._array, channels, self._method_rate, rounding) if self._is_watching else None
         self._others = sorted(set(range(width)) - set(channels))
+        # Until the microphones first sound, the rest of a device's stream must not pass for a direction.
         self._is_mute = bool(self._others)
-        self._samples = self._next_comparison = self._empty_count = 0
         self._width = width
 
     def _stretches(self, audio: np.ndarray) -> list[Stretch]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hearward.arrays import MicArray
 from hearward.audio.fit import RATE, Fit, bins_for, chance_errors, coherence, misfit
+from hearward.errors import HearwardError
 
 # The alarm hears this many blocks that stand out from the quietest by this much power, and then rests.
 BLOCKS, LEAST_BLOCKS, LOUD = 12, 6, 3.0
@@ -15,6 +16,8 @@ BLOCKS, LEAST_BLOCKS, LOUD = 12, 6, 3.0
 CLOSE = 1.25
 # How many times better an alternative must fit for the misfit to be called gross.
 GROSS = 1.3
+# The search holds up a live stream, for a time that grows with the square of this.
+MOST_MICROPHONES = 8
 
 log = logging.getLogger("hearward")
 
@@ -34,6 +37,7 @@ class Search:
         self.fit = Fit(array, bins)
         self.errors, self.places = self.fit(coherences, order)
         self.misfit = misfit(self.errors)
+        self._likeness = (np.abs(coherences) ** 2).mean((0, 1))
 
     @property
     def excess(self) -> float:
@@ -61,33 +65,33 @@ class Search:
 
     def best_order(self, tries: int, rounds: int) -> Rival:
         """Climb by swaps, from the given order and from one in which near microphones are the most alike."""
-        likeness = (np.abs(self.coherences) ** 2).mean((0, 1))
         rng = np.random.default_rng(0)
         starts = [self.order, *(rng.permutation(self.order) for _ in range(tries))]
-        nearest = min(
-            (self._untangle(start, likeness) for start in starts), key=lambda one: self._spread(one, likeness)
-        )
+        nearest = min(map(self._untangle, starts), key=lambda order: float(self._spread(order)))
         best = Rival(1.0, self.order)
         for rival in best, self.gain_of(nearest):
             for _ in range(rounds):
-                swaps = _swaps(rival.value)
-                likeliest = swaps[np.argsort(self._spread(swaps, likeness))[:tries]]
-                if (step := max(map(self.gain_of, likeliest), key=lambda one: one.gain)).gain <= rival.gain:
+                if (step := self.best_swap(rival.value, tries)).gain <= rival.gain:
                     break
                 rival = step
             best = rival if rival.gain > best.gain else best
         return best
 
-    def _spread(self, orders: np.ndarray, likeness: np.ndarray) -> np.ndarray:
-        """How far apart alike channels lie: a far cheaper guide than the fit."""
-        return (likeness[orders[..., None], orders[..., None, :]] * np.sqrt(self.array.distances_m)).sum(
-            (-2, -1)
+    def best_swap(self, order: np.ndarray, tries: int) -> Rival:
+        swaps = _swaps(order)
+        return max(
+            map(self.gain_of, swaps[np.argsort(self._spread(swaps))[:tries]]), key=lambda one: one.gain
         )
 
-    def _untangle(self, order: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+    def _spread(self, orders: np.ndarray) -> np.ndarray:
+        """How far apart alike channels lie: a far cheaper guide than the fit."""
+        likeness = self._likeness[orders[..., None], orders[..., None, :]]
+        return (likeness * np.sqrt(self.array.distances_m)).sum((-2, -1))
+
+    def _untangle(self, order: np.ndarray) -> np.ndarray:
         while len(order) <= 16:
-            spreads = self._spread(swaps := _swaps(order), likeness)
-            if spreads.min() > self._spread(order, likeness) - 1e-6:
+            spreads = self._spread(swaps := _swaps(order))
+            if spreads.min() > self._spread(order) - 1e-6:
                 break
             order = swaps[spreads.argmin()]
         return order
@@ -111,7 +115,7 @@ class MisfitAlarm:
         self.use_microphones(tuple(range(len(array))))
 
     def use_microphones(self, working: tuple[int, ...]) -> None:
-        self._working = working[:16]
+        self._working = working[:MOST_MICROPHONES]
         self._coherences: list[np.ndarray] = []
 
     def hear(self, block: np.ndarray, power: float) -> None:
@@ -124,7 +128,10 @@ class MisfitAlarm:
     def finish(self) -> None:
         if self.is_listening and len(self._coherences) >= LEAST_BLOCKS:
             self.is_listening = False
-            array = self._array.subset(self._working)
+            try:
+                array = self._array.subset(self._working)
+            except HearwardError:
+                return
             if cause := _gross_cause(
                 Search(array, self._bins, np.stack(self._coherences), np.arange(len(array)))
             ):
@@ -143,7 +150,7 @@ def _gross_cause(search: Search) -> str | None:
     if search.best_order(tries=4, rounds=1).gain > GROSS:
         return "the channels seem to be in another order"
     # A solid body makes an array sound somewhat larger, so a scale must beat that too.
-    far, near = search.best_scale(np.array([0.2, 0.5, 2.2, 5])), search.best_scale(np.array([0.8, 1.3]))
-    if far.gain > GROSS and far.gain > near.gain:
+    far = search.best_scale(np.array([0.2, 0.5, 2.2, 5]))
+    if far.gain > GROSS and far.gain > search.best_scale(np.array([0.8, 1.3])).gain:
         return f"the array seems {'larger' if far.value > 1 else 'smaller'} than its coordinates say"
     return None

@@ -38,7 +38,8 @@ def locate_all(
 ) -> Summary:
     """Locate the talkers in files and folders, on `workers` processes or the Dask cluster at `scheduler`."""
     out = Path(out).absolute()
-    if not out.is_dir() and (out.exists() or out.name.endswith(writer_class(settings.format).suffix)):
+    suffix = writer_class(settings.format, settings.options.get("talkers")).suffix
+    if not out.is_dir() and (out.exists() or out.name.endswith(suffix)):
         raise HearwardError(f"--out names a folder, not a file: for one result, use > {out.name} instead.")
     # Bad settings are refused once, and before any earlier result is touched.
     Locator(settings.array, method=settings.method, model=settings.model, **settings.options)

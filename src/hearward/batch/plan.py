@@ -27,7 +27,7 @@ def find_recordings(inputs: Sequence[Path]) -> list[tuple[Path, ...]]:
     for given in inputs:
         if not given.is_dir():
             files.add(given)
-        for folder, folders, names in os.walk(given, _refuse_unreadable) if given.is_dir() else ():
+        for folder, folders, names in os.walk(given, onerror=_refuse_unreadable) if given.is_dir() else ():
             folders[:] = [name for name in folders if not name.startswith(".")]
             files |= {Path(folder, name) for name in names if AUDIO_NAME.fullmatch(name)}
     groups = defaultdict(list)

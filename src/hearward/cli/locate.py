@@ -69,11 +69,7 @@ def command(
 ) -> None:
     """Tell where each talker is, in a recording or in many."""
     format = format or ("csv" if out else "table")
-    if writer_class(format).lists_turns and talkers:
-        raise HearwardError(
-            f"The {format} format lists turns, which --talkers does not make: "
-            "use --max-talkers, or --format csv."
-        )
+    writer_class(format, talkers)
     microphones = load_array(array, channels, scale=scale, invert=invert)
     chosen: dict[str, Any] = {"talkers": talkers, "max_talkers": max_talkers}
     chosen |= {"rotate_deg": rotate, "ignore_deg": options.sectors(ignore)}

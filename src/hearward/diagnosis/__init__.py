@@ -9,7 +9,7 @@ from hearward.audio.intake import check_audio, check_rate
 from hearward.audio.level import Level
 from hearward.audio.resampling import Resampler
 from hearward.diagnosis.bearing import main_direction, settle, untold
-from hearward.diagnosis.channels import Survey, passing_faults
+from hearward.diagnosis.channels import Survey, passing_faults, spectra_of
 from hearward.diagnosis.report import Channel, Problem, Report
 from hearward.diagnosis.wiring import Setup
 from hearward.directions import azimuth_of
@@ -18,9 +18,10 @@ from hearward.errors import HearwardError
 __all__ = ["Channel", "Problem", "Report", "diagnose", "longest_s"]
 
 SHORTEST_S = 1.0
-MOST_CHANNELS = 64
+MOST_CHANNELS, MOST_MICROPHONES = 64, 32
 # Speech rises this far over the pauses, in enough blocks. The loudest of those are fitted.
-SPEECH_DB, LEAST_BLOCKS, MOST_BLOCKS = 5.0, 4, 20
+SPEECH_DB, LEAST_BLOCKS, MOST_BLOCKS = 4.5, 4, 20
+SPEECH_BANDS = slice(12, 64), slice(64, 256)  # 0.2 to 1 kHz, and 1 to 4 kHz
 CLIPPED = 1e-3
 
 
@@ -38,6 +39,8 @@ def diagnose(samples: np.ndarray, rate: float, array: MicArray, talker_deg: floa
         raise HearwardError(
             f"A check needs {SHORTEST_S:g} s of audio or more, in {MOST_CHANNELS} channels at most."
         )
+    if len(array) > MOST_MICROPHONES:
+        raise HearwardError(f"A check takes {MOST_MICROPHONES} microphones: leave some out with --channels.")
     if talker_deg is not None and not np.isfinite(talker_deg):
         raise HearwardError(f"The talker's azimuth must be a number of degrees, not {talker_deg}.")
     try:
@@ -61,7 +64,8 @@ def diagnose(samples: np.ndarray, rate: float, array: MicArray, talker_deg: floa
         rounding = ROUNDING if samples.dtype == np.int16 else 0.0
         faults |= passing_faults(audio, setup.array, setup.channels[setup.working].tolist(), rounding)
     lasting, setup.broken = setup.broken, set(faults)
-    blamed = setup.channels.tolist() if problems else picked
+    is_picked = not problems
+    blamed = picked if is_picked else setup.channels.tolist()
     problems += [faults[channel] for channel in sorted(set(faults) & {*blamed, *setup.channels.tolist()})]
     if all(one in faults and faults[one].kind in ("dead", "weak") for one in blamed) and np.ptp(audio):
         text = "The microphone channels are empty, and only processed or playback channels carry sound."
@@ -80,11 +84,11 @@ def diagnose(samples: np.ndarray, rate: float, array: MicArray, talker_deg: floa
             azimuth_deg, notes = float(azimuth_of(direction)), untold(setup.array)
         else:
             azimuth_deg, turn_deg, notes = settle(setup, direction, talker_deg)
+    if len(samples) >= longest_s(width) * rate:
+        notes.insert(0, f"Only the first {longest_s(width):.0f} s were checked.")
     # `locate` copes with a broken microphone by itself, but not with a channel that is no microphone.
     foreign = {one for one in lasting if faults[one].kind in ("processed", "loopback")}
-    options = _options(
-        setup, None if problems[:1] and not problems[0].channels else picked, foreign, turn_deg
-    )
+    options = _options(setup, picked if is_picked else None, foreign, turn_deg)
     channels = tuple(
         _describe(level[:, one], picked.index(one) if one in picked else None, faults.get(one))
         for one in range(width)
@@ -106,12 +110,13 @@ def _at_fit_rate(audio: np.ndarray, rate: int) -> np.ndarray:
 def _speech(audio: np.ndarray, channels: list[int]) -> np.ndarray:
     """The loudest blocks, as (blocks, samples, channels), or none if the level hardly moves."""
     blocks = audio[: len(audio) // BLOCK * BLOCK].reshape(-1, BLOCK, audio.shape[1])
-    # Differences take out rumble. Each channel counts alike, whatever its gain.
-    changes = np.diff(blocks[..., channels], axis=1, prepend=blocks[:, :1, channels])
-    powers = np.square(changes, dtype=float).reshape(len(blocks), 8, -1, len(channels)).mean(2)
-    powers = (powers / (powers.mean((0, 1)) + 1e-300)).sum(2)
-    is_speech = powers.max(1) > 10 ** (SPEECH_DB / 10) * np.percentile(powers, 10)
-    loudest = np.argsort(-powers.mean(1) * is_speech)[: min(is_speech.sum(), MOST_BLOCKS)]
+    spectra = np.abs(spectra_of(audio[: len(blocks) * BLOCK, channels], BLOCK // 4)) ** 2
+    # Speech shows in whichever band the noise leaves free. Each channel counts alike, whatever its gain.
+    powers = np.stack([spectra[..., band].sum(2, dtype=float) for band in SPEECH_BANDS])
+    powers = (powers / (powers.mean(2, keepdims=True) + 1e-300)).mean(1).reshape(len(powers), -1, 4)
+    pauses = np.percentile(powers, 10, axis=(1, 2))[:, None]
+    is_speech = (powers.max(2) > 10 ** (SPEECH_DB / 10) * pauses).any(0)
+    loudest = np.argsort(-powers.mean((0, 2)) * is_speech)[: min(is_speech.sum(), MOST_BLOCKS)]
     return blocks[loudest[: len(loudest) * (len(loudest) >= LEAST_BLOCKS)]]
 
 
@@ -133,7 +138,7 @@ def _options(setup: Setup, picked: list[int] | None, foreign: set[int], turn_deg
 
 def _describe(samples: np.ndarray, microphone: int | None, fault: Problem | None) -> Channel:
     spread, offset = float(samples.std(dtype=float)), float(samples.mean(dtype=float))
-    remarks = [fault.kind] if fault else []
+    remarks: list[str] = [fault.kind] if fault else []
     at_limits = max((samples == samples.max()).mean(), (samples == samples.min()).mean())
     if spread > 1e-3 and at_limits > CLIPPED:
         remarks.append(f"clips in {at_limits:.1%} of samples")

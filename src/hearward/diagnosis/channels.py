@@ -21,7 +21,7 @@ STEADY_DB, LIVELY_DB = 6.0, 10.0
 SUPPRESSED_DB = 12.0
 # The share of a channel's power that the others do not explain: next to none if it is computed from them.
 COMPUTED = 1e-3
-# If it also holds a microphone that is not in the recording, that share is still under this much of any other's.
+# If it also holds a microphone that was not recorded, that share is still under this much of any other's.
 # Microphones closer than TIGHT_M explain each other, and need the lower bound.
 MIXED, MIXED_IF_TIGHT, TIGHT_M = 0.75, 0.5, 0.022
 KINDS: dict[Fault, Kind] = {
@@ -35,7 +35,7 @@ KINDS: dict[Fault, Kind] = {
 class Survey:
     """`faults` names the channels that are not working microphones throughout.
 
-    `picked` are those taken for microphones. Each test looks only at the channels that earlier ones have left.
+    `picked` are those taken for microphones. Each test looks only at the channels that are still left.
     """
 
     def __init__(self, audio: np.ndarray, array: MicArray, picked: list[int]) -> None:
@@ -45,11 +45,11 @@ class Survey:
             self._blame("dead", channel, f"{Fault.DEAD.value}: it is silent throughout")
         if len(self._left()) < 2:
             return
-        self._spectra = _spectra(audio, SHORT_FRAME)[:, : len(audio) // SHORT_FRAME // 4 * 4]
+        self._spectra = spectra_of(audio, SHORT_FRAME)[:, : len(audio) // SHORT_FRAME // 4 * 4]
         self._powers = (np.abs(self._spectra[..., 2:64]) ** 2).reshape(self._width, -1, 4 * 62).sum(2) + 1e-30
         self._ranges_db = np.ptp(np.percentile(10 * np.log10(self._powers), [10, 95], axis=1), axis=0)
         self._delays_s, self._peaks = _delays(audio)
-        self._is_related = (self._peaks > CLEAR_PEAK).any(1)
+        self._is_related = self._peaks.max(1) > CLEAR_PEAK
         self._find_weak()
         if array.aperture_m < WIDE_M:
             self._find_unrelated()
@@ -137,7 +137,7 @@ class Survey:
             self._blame("processed", first, "has its pauses silenced, unlike the others: it is processed")
 
     def _find_mix(self) -> None:
-        """In pauses, real microphones have little in common at high frequencies, but a mix follows them all."""
+        """In pauses, microphones have little in common at high frequencies, but a mix follows them all."""
         left = self._left()
         high = self._spectra[left, :, 64:120]
         power = (np.abs(high) ** 2).sum((0, 2))
@@ -170,7 +170,7 @@ def passing_faults(
     return found
 
 
-def _spectra(audio: np.ndarray, size: int) -> np.ndarray:
+def spectra_of(audio: np.ndarray, size: int) -> np.ndarray:
     """As (channels, frames, bins), from frames that do not overlap."""
     frames = audio[: len(audio) // size * size].T.reshape(audio.shape[1], -1, size)
     return np.fft.rfft(frames * (np.hanning(size) * size).astype(np.float32), norm="forward")
@@ -178,7 +178,7 @@ def _spectra(audio: np.ndarray, size: int) -> np.ndarray:
 
 def _delays(audio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of channels, how late the first is, and how clearly (generalised cross-correlation)."""
-    spectra = _spectra(audio, LONG_FRAME)[..., : LONG_FRAME // 4 + 1]
+    spectra = spectra_of(audio, LONG_FRAME)[..., : LONG_FRAME // 4 + 1]
     phases = (spectra / (np.abs(spectra) + np.float32(1e-30))).transpose(2, 0, 1)
     cross = phases @ phases.conj().transpose(0, 2, 1)
     cross[:20] = 0

@@ -118,14 +118,19 @@ class Setup:
 
     def _better_order(self, search: Search) -> Rival | None:
         rivals = [search.gain_of(np.roll(search.order, step)) for step in range(1, len(search.order))]
-        rivals.append(search.best_order(tries=28 if len(search.order) <= 8 else 12, rounds=8))
-        best = max(rivals, key=lambda rival: rival.gain)
+        tries = 28 if len(search.order) <= 8 else 12
+        # One swap or a rotation is the likely slip, so any other order must fit clearly better.
+        best = max([*rivals, search.best_swap(search.order, tries)], key=lambda rival: rival.gain)
+        if (other := search.best_order(tries, rounds=8)).gain > (
+            BETTER_ORDER * best.gain if best.gain > BETTER_ORDER else best.gain
+        ):
+            best = other
         alike = [best.value[order] for order in symmetries(search.array)]
         needed = BETTER_IF_DOUBTFUL if search.array.aperture_m > 2 * WIDE_M else BETTER_ORDER
         if best.gain < needed or any((order == search.order).all() for order in alike):
             return None
-        # Of the orders that sound the same, the likeliest slip is one swap, or else a rotation.
-        rolled = [order for order in alike if any((order == rival.value).all() for rival in rivals[:-1])]
+        # Of the orders that sound the same, give the swap or the rotation.
+        rolled = [order for order in alike if any((order == rival.value).all() for rival in rivals)]
         moved = min(alike, key=lambda order: (order != search.order).sum())
         return Rival(best.gain, rolled[0] if rolled and (moved != search.order).sum() > 2 else moved)
 
@@ -140,7 +145,7 @@ class Setup:
         closest_m = SCALES * np.sort(search.array.distances_m)[:, 1].min()
         best = search.best_scale(SCALES[(sizes_m > 0.01) & (sizes_m < 2.5) & (closest_m > 0.002)])
         needed = np.interp(max(best.value, 1 / best.value), FACTORS, BETTER_SCALE)
-        is_doubtful = min(best.value, 1) * search.array.aperture_m > WIDE_M or (
+        is_doubtful = min(float(best.value), 1.0) * search.array.aperture_m > WIDE_M or (
             len(search.order) == 2 and best.value < 1
         )
         return best if best.gain > max(needed, BETTER_IF_DOUBTFUL * is_doubtful) else None
@@ -154,11 +159,14 @@ class Setup:
 
 
 def _is_better_without_stray(search: Search, rival: Rival) -> bool:
-    """One wrong coordinate can make another order or scale fit better, but leaving it out fits better still."""
+    """One wrong coordinate can make another order or scale fit better, but less so than leaving it out."""
     if (stray := _stray(search)) is None:
         return False
     if len(search.order) == 4:  # any three fit well, so ask whether the fix removes the stray
-        return not rival.value.ndim or _stray(search, rival.value) is not None
+        if rival.value.ndim:
+            return _stray(search, rival.value) is not None
+        scaled = MicArray(search.array.positions_m * rival.value)
+        return _stray(Search(scaled, search.bins, search.coherences, search.order)) is not None
     try:
         rest = search.array.subset(np.flatnonzero(search.order != stray).tolist())
     except HearwardError:
