@@ -1,9 +1,10 @@
 """From a score per direction to the directions that stand out."""
 
+from math import log
+
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.arrays.geometry import TILT
 from hearward.directions import azimuth_of, elevation_of, unit_vector
 from hearward.methods import Scores
 from hearward.results import Talker
@@ -17,40 +18,51 @@ class PeakFinder:
 
     def __init__(self, array: MicArray, grid_deg: np.ndarray) -> None:
         self._array = array
-        self._grid_deg = grid_deg
-        self._step_deg = float(grid_deg[1] - grid_deg[0])
+        self._first_deg, self._step_deg = float(grid_deg[0]), float(grid_deg[1] - grid_deg[0])
         circle = np.isclose(self._step_deg * len(grid_deg), 360)
-        self._padded = np.pad(np.arange(len(grid_deg)), 1, "wrap" if circle else "reflect")
+        self._neighbours = np.pad(np.arange(len(grid_deg)), 1, "wrap" if circle else "reflect")
         self._has_mirror = array.shape != "solid" and not array.is_level
-        # A method without elevation searches the horizontal plane, and a tilted mirror would lift it out.
-        self._mirror_is_upright = self._has_mirror and abs(array.front[2]) < TILT
 
     def __call__(self, scores: Scores, floor: float, most: int) -> list[list[Talker]]:
         """For each frame, up to `most` peaks that score over `floor`, strongest first."""
-        padded = scores.values.take(self._padded, 1)
-        middle = padded[:, 1:-1]
-        rows, columns = np.nonzero((middle > np.maximum(padded[:, :-2], floor)) & (middle >= padded[:, 2:]))
-        found: list[list[Talker]] = [[] for _ in padded]
-        if not len(rows):
-            return found
-        around = padded[rows[:, None], columns[:, None] + np.arange(3)]
-        # Peaks are near Gaussian, so their logarithm is near a parabola.
-        before, top, after = np.log(around.astype(float) + 1e-12).T
-        offset = 0.5 * (after - before) / (2 * top - before - after + 1e-12)
-        elevation_deg = 0.0 if scores.elevation_deg is None else scores.elevation_deg[rows, columns]
-        directions = unit_vector(self._grid_deg[columns] + offset * self._step_deg, elevation_deg)
-        if scores.elevation_deg is not None or self._mirror_is_upright:
-            directions = self._array.fold(directions)
+        found: list[list[Talker]] = [[] for _ in range(len(scores.values))]
+        peaks = self._refined(scores, floor)
+        # A method without elevation searches the horizontal plane, and a tilted mirror would lift it out.
+        if peaks and self._has_mirror and (scores.elevation_deg is not None or self._array.is_one_sided):
+            peaks = self._folded(peaks)
+        peaks.sort(reverse=True)
         has_elevation = scores.elevation_deg is not None and self._array.shape != "line"
-        elevations = elevation_of(directions).tolist() if has_elevation else [None] * len(rows)
-        peaks = zip(
-            around[:, 1].tolist(), rows.tolist(), azimuth_of(directions).tolist(), elevations, strict=True
-        )
-        for score, row, azimuth, elevation in sorted(peaks, key=lambda peak: -peak[0]):
+        for score, row, azimuth_deg, elevation_deg in peaks:
             talkers = found[row]
-            if len(talkers) < most and not (self._has_mirror and _is_among(azimuth, talkers)):
-                talkers.append(Talker(azimuth, elevation, score))
+            if len(talkers) < most and not (self._has_mirror and _is_among(azimuth_deg, talkers)):
+                elevation_deg = abs(elevation_deg) if self._array.is_level else elevation_deg
+                talkers.append(Talker(azimuth_deg, elevation_deg if has_elevation else None, score))
         return found
+
+    def _refined(self, scores: Scores, floor: float) -> list[tuple[float, int, float, float]]:
+        """Each peak's score, frame, azimuth and elevation. For so few, plain Python is quicker than NumPy."""
+        padded = scores.values.take(self._neighbours, 1)
+        rising = scores.values > np.maximum(padded[:, :-2], floor)
+        rows, columns = (rising & (scores.values >= padded[:, 2:])).nonzero()
+        peaks, value = [], padded.item
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            score = value(row, column + 1)
+            # Peaks are near Gaussian, so their logarithm is near a parabola.
+            before, after = log(value(row, column) / score + 1e-9), log(value(row, column + 2) / score + 1e-9)
+            offset = 0.5 * (before - after) / (before + after - 1e-8)
+            azimuth_deg = (self._first_deg + (column + offset) * self._step_deg + 360) % 360
+            elevation_deg = 0.0 if scores.elevation_deg is None else scores.elevation_deg.item(row, column)
+            peaks.append((score, row, azimuth_deg, elevation_deg))
+        return peaks
+
+    def _folded(self, peaks: list[tuple[float, int, float, float]]) -> list[tuple[float, int, float, float]]:
+        scores, rows, azimuths_deg, elevations_deg = zip(*peaks, strict=True)
+        # A line's grid is level, whatever elevation a method gives.
+        level = self._array.shape == "line"
+        folded = self._array.fold(unit_vector(azimuths_deg, 0.0 if level else elevations_deg))
+        return list(
+            zip(scores, rows, azimuth_of(folded).tolist(), elevation_of(folded).tolist(), strict=True)
+        )
 
 
 def _is_among(azimuth_deg: float, talkers: list[Talker]) -> bool:

@@ -22,7 +22,7 @@ BAND_HZ = STFT.frequencies_hz[FIRST_BIN + BAND_BINS // 2 :: BAND_BINS][:BANDS]
 AZIMUTHS = 64
 GRID_DEG = np.arange(AZIMUTHS) * 360 / AZIMUTHS
 # Uncorrelated noise, relative to the diffuse field. It bounds how much W amplifies mismatch.
-LOADING = 0.08
+LOADING = 0.3
 # A grid point stands for directions this far around it, which blunts beams narrower than the grid.
 SPREAD_RAD = 0.03
 FAR_M, NEAR_M = 4.0, 0.9

@@ -1,4 +1,4 @@
-"""The `steered` network, features included, so that its graph holds all of it.
+"""The `steered` network.
 
 A cell is one band of one STFT frame; a step is two frames, and gives one frame of scores.
 
@@ -17,27 +17,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, relu
 
-from hearward.methods.steering import AZIMUTHS, BAND_BINS, BANDS, FIRST_BIN, STRIDE, TRAITS
+from hearward.methods.steering import AZIMUTHS, BAND_BINS, BANDS, STRIDE, TRAITS
+from hearward.training.steered_features import (
+    CELL_FEATURES,
+    MEAN_DECAYS,
+    SILENCE,
+    Maps,
+    Tables,
+    band_coherence,
+    level_features,
+    spatial_features,
+    steer,
+)
 from hearward.training.steered_sums import sum_maps
 
-BINS = BANDS * BAND_BINS
 CELLS = STRIDE * BANDS
-TINY = 1e-24
-MEAN_DECAYS = (0.88, 0.985)  # per step: 0.25 s and 2 s
-CELL_FEATURES = 10 * STRIDE + 1
 CONTEXT, CONTEXT_PER_BAND = 64, 4
 SHARP_SUMS, PLAIN_SUMS = 8, 4
 MEMORY = 32
 ELEVATION_SCALE_DEG = 30.0
-
-
-class Tables(NamedTuple):
-    steering: Tensor
-    sums: Tensor
-    ring_moments: Tensor
-    traits: Tensor
-    first: Tensor
-    second: Tensor
 
 
 class State(NamedTuple):
@@ -75,39 +73,10 @@ class CircularConv(nn.Linear):
         return conv1d(padded, self.weight.view(self.kernel_shape), self.bias)
 
 
-def band_coherence(spectra: Tensor, tables: Tables) -> tuple[Tensor, Tensor, Tensor]:
-    """From (frames, microphones, interleaved bins): coherence vectors, band levels and bin levels."""
-    frames, microphones, _ = spectra.shape
-    used = spectra[..., 2 * FIRST_BIN : 2 * (FIRST_BIN + BINS)]
-    parts = used.reshape(-1, BANDS, 2 * BAND_BINS).transpose(1, 2)
-    parts = parts.reshape(frames, microphones, BAND_BINS, 2, BANDS)
-    bin_power = (parts * parts).sum(3)
-    power = bin_power.sum(2) + TINY
-    unit = parts * power.rsqrt()[:, :, None, None]
-    quarter_turned = torch.cat([-unit[:, :, :, 1:], unit[:, :, :, :1]], 3)
-    both = torch.cat([unit, quarter_turned], 1).reshape(frames, -1, 2 * BINS)
-    partners = both.index_select(1, tables.second).reshape(frames, 2, -1, 2 * BINS)
-    products = both.index_select(1, tables.first)[:, None] * partners
-    coherence = products.reshape(frames, -1, 2 * BAND_BINS, BANDS).sum(2)
-    # Each microphone counts alike, whatever its gain.
-    levels = 0.5 * power.log().mean(1, keepdim=True)
-    bin_shares = (bin_power / power[:, :, None]).mean(1)
-    return coherence, levels, bin_shares
-
-
-def running_means(levels: Tensor, sounding: Tensor, sums: Tensor) -> tuple[Tensor, Tensor]:
-    """Decaying means over the steps that had sound, and the sums to go on from. A scan, done as a cumsum."""
-    counted = torch.cat([levels * sounding, sounding], -1)
-    ages = torch.ones_like(sounding).cumsum(0)
-    growth = torch.exp(-ages * torch.tensor(MEAN_DECAYS, device=levels.device).log()[:, None])
-    totals = ((counted * growth).cumsum(0) + sums) / growth
-    return totals[..., :BANDS] / (totals[..., BANDS:] + 1e-6), totals[-1:]
-
-
 class SteeredNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.spectrum = nn.Linear((2 * STRIDE + BAND_BINS) * BANDS, CONTEXT)
+        self.spectrum = nn.Linear((3 * STRIDE + BAND_BINS) * BANDS, CONTEXT)
         self.context = nn.LSTM(CONTEXT, CONTEXT)
         self.context_to_bands = nn.Linear(CONTEXT, CONTEXT_PER_BAND * BANDS)
         self.cell_features = nn.Linear(CELL_FEATURES + CONTEXT_PER_BAND, 48)
@@ -116,10 +85,10 @@ class SteeredNetwork(nn.Module):
         self.trust = nn.Linear(32, STRIDE * (SHARP_SUMS + PLAIN_SUMS))
         self.sharpness = nn.Linear(32, STRIDE)
         self.before_memory = CircularConv(2 * SHARP_SUMS + PLAIN_SUMS, MEMORY, 5)
-        self.overview = nn.Linear(2 * MEMORY + TRAITS, MEMORY)
+        self.overview = nn.Linear(2 * MEMORY + CONTEXT + TRAITS, MEMORY)
         self.memory = nn.LSTM(MEMORY, MEMORY)
         self.after_memory = CircularConv(MEMORY, 24, 5)
-        self.rivals = nn.Linear(2 * MEMORY + TRAITS, 24)
+        self.rivals = nn.Linear(2 * MEMORY + CONTEXT + TRAITS, 24)
         self.output = nn.Conv1d(24, 2, 1)
         with torch.no_grad():
             self.output.bias.copy_(torch.tensor([-3.0, 0.3]))  # type: ignore[union-attr]
@@ -132,92 +101,64 @@ class SteeredNetwork(nn.Module):
         """`spectra` is (steps * batch * STRIDE, microphones, interleaved bins), in that order."""
         batch = int(state.last_levels.shape[1])
         coherence, levels, bin_shares = band_coherence(spectra, tables)
-        width = tables.steering.shape[1]
-        vectors = torch.cat([coherence, torch.ones_like(levels)], 1).reshape(-1, STRIDE, width * BANDS)
-        vectors = vectors.transpose(0, 1).reshape(-1, BANDS).t().reshape(BANDS, -1, width)
-        maps = vectors @ tables.steering
-        sums = vectors @ tables.sums
-        trace = sums[..., :1].clamp(min=0.1)
-        peaks = maps.amax(2, keepdim=True)
-        peak = peaks / trace
-        fits = torch.cat([peak, peak + sums[..., 1:] / trace, trace], 1)
-        fits = fits.reshape(BANDS, -1).t().reshape(3, STRIDE, -1, BANDS).permute(2, 0, 1, 3)
-        contrast, fit, trace_rows = fits[:, 0], fits[:, 1], fits[:, 2]
-
+        maps = steer(coherence, tables)
         levels = levels.reshape(-1, batch, STRIDE, BANDS)
-        sounding = (levels.amax((2, 3), keepdim=True) > -26).float()
-        means, level_sums = running_means(levels.mean(2, keepdim=True), sounding, state.level_sums)
-        history = torch.cat([state.last_levels, levels])
-        earlier = history[:-1]
-        over_slow = levels - means[:, :, 1:]
-        shape = 0.5 * (levels - levels.mean(3, keepdim=True))
-        changes = [
-            over_slow,
-            shape,
-            levels - means[:, :, :1],
-            levels - earlier,
-            levels - torch.cat([earlier[:, :, 1:], levels[:, :, :1]], 2),
-        ]
-        level_features = torch.cat(changes, 2).clamp(-4, 4).reshape(-1, 5 * STRIDE, BANDS)
+        sounding = (levels.amax((2, 3), keepdim=True) > SILENCE).float()
+        loudness, level_sums = level_features(levels, sounding, state.last_levels, state.level_sums)
+        spatial = spatial_features(coherence, maps)
 
-        fine_structure = 4 * bin_shares.reshape(-1, STRIDE, BAND_BINS, BANDS).mean(1) - 4 / BAND_BINS
-        spectrum = torch.cat([level_features[:, : 2 * STRIDE], fine_structure], 1).flatten(1)
+        harmonics = 4 * bin_shares.reshape(-1, STRIDE, BAND_BINS, BANDS).mean(1) - 4 / BAND_BINS
+        spectrum = torch.cat([loudness[:, : 2 * STRIDE], harmonics, 0.5 * spatial[1]], 1).flatten(1)
         context, context_state = self.context(
             relu(self.spectrum(spectrum)).reshape(-1, batch, CONTEXT),
             (state.context_hidden, state.context_cell),
         )
+        context = context.reshape(-1, CONTEXT)
 
-        by_step = coherence.reshape(-1, STRIDE, width - 1, BANDS)
-        features = [
-            level_features,
-            3 * contrast - 1,
-            4 * fit - 2,
-            torch.log((1.01 - fit).clamp(min=0.01)) + 1,
-            torch.log(trace_rows) - 2,
-            6 * (by_step * by_step).mean(2) - 2,
-            6 * (by_step[:, :1] * by_step[:, 1:]).mean(2) - 1,
-            self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS),
-        ]
+        features = [loudness, *spatial, self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS)]
         hidden = self.cell_features(torch.cat(features, 1).transpose(1, 2)) + self.band_traits(tables.traits)
         hidden = relu(self.cell_hidden(relu(hidden).reshape(-1, self.cell_hidden.in_features)))
-        trust = torch.sigmoid(self.trust(hidden)).reshape(-1, CELLS, SHARP_SUMS + PLAIN_SUMS)
-        sharpness = 4 * torch.exp(3.5 * torch.sigmoid(self.sharpness(hidden))).reshape(-1, CELLS)
 
-        traces = trace.reshape(CELLS, -1).t()
-        sharp_sums, plain_sums = sum_maps(
-            maps.reshape(CELLS, -1, maps.shape[2]),
-            peaks.reshape(CELLS, -1),
-            sharpness / traces,
-            trust[..., :SHARP_SUMS],
-            trust[..., SHARP_SUMS:] / traces[..., None],
-        )
-        ring_count = tables.ring_moments.shape[1]
-        moments = tables.ring_moments @ sharp_sums.reshape(-1, ring_count, AZIMUTHS)
-        moments = 2 * moments * torch.rsqrt(moments[:, :1] + 1)
-        plain = 0.3 * plain_sums.reshape(-1, PLAIN_SUMS, ring_count, AZIMUTHS).amax(2)
-        evidence = relu(
-            self.before_memory(torch.cat([moments.reshape(-1, 2 * SHARP_SUMS, AZIMUTHS), plain], 1))
-        )
-
-        evidence = evidence + _summarise(self.overview, evidence, tables)
+        evidence = relu(self.before_memory(self._sum_cells(hidden, maps, tables)))
+        evidence = evidence + _summarise(self.overview, evidence, context, tables)
         memory, memory_state = self.memory(
             evidence.transpose(1, 2).reshape(-1, batch * AZIMUTHS, MEMORY),
             (state.memory_hidden, state.memory_cell),
         )
         memory = memory.reshape(-1, AZIMUTHS, MEMORY).transpose(1, 2)
-        output = self.output(relu(self.after_memory(memory) + _summarise(self.rivals, memory, tables)))
+        output = self.output(
+            relu(self.after_memory(memory) + _summarise(self.rivals, memory, context, tables))
+        )
         return Estimate(
             output[:, 0],
             ELEVATION_SCALE_DEG * output[:, 1],
             sounding.reshape(-1, 1),
             hidden,
-            State(level_sums, history[-1:], *context_state, *memory_state),
+            State(level_sums, levels[-1:], *context_state, *memory_state),
         )
 
+    def _sum_cells(self, hidden: Tensor, maps: Maps, tables: Tables) -> Tensor:
+        """The evidence for each azimuth. Rings are pooled away, so that an array may have any number."""
+        trust = torch.sigmoid(self.trust(hidden)).reshape(-1, CELLS, SHARP_SUMS + PLAIN_SUMS)
+        sharpness = 4 * torch.exp(3.5 * torch.sigmoid(self.sharpness(hidden))).reshape(-1, CELLS)
+        traces = maps.traces.reshape(CELLS, -1).t()
+        sharp, plain = sum_maps(
+            maps.values.reshape(CELLS, -1, maps.values.shape[2]),
+            maps.peaks.reshape(CELLS, -1),
+            sharpness / traces,
+            trust[..., :SHARP_SUMS],
+            trust[..., SHARP_SUMS:] / traces[..., None],
+        )
+        rings = tables.ring_moments.shape[1]
+        moments = tables.ring_moments @ sharp.reshape(-1, rings, AZIMUTHS)
+        moments = 2 * moments * torch.rsqrt(moments[:, :1] + 1)
+        plain = 0.3 * plain.reshape(-1, PLAIN_SUMS, rings, AZIMUTHS).amax(2)
+        return torch.cat([moments.reshape(-1, 2 * SHARP_SUMS, AZIMUTHS), plain], 1)
 
-def _summarise(layer: nn.Linear, maps: Tensor, tables: Tables) -> Tensor:
-    """What every azimuth learns of the whole circle and of the array."""
-    circle = torch.cat([maps.mean(2), maps.amax(2)], 1)
+
+def _summarise(layer: nn.Linear, maps: Tensor, context: Tensor, tables: Tables) -> Tensor:
+    """What every azimuth learns of the whole circle, of the spectrum and of the array."""
+    circle = torch.cat([maps.mean(2), maps.amax(2), context], 1)
     array = tables.traits[BANDS // 4] @ layer.weight[:, -TRAITS:].t() + layer.bias
     return (circle @ layer.weight[:, :-TRAITS].t() + array)[..., None]
 

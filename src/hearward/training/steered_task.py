@@ -19,7 +19,8 @@ from hearward.simulation.scene import Scene
 from hearward.simulation.waveform import Rendering, Sounds, render
 from hearward.storage import atomic
 from hearward.training.export import export_model
-from hearward.training.steered_network import BINS, State, SteeredNetwork, Streaming, Tables
+from hearward.training.steered_features import BINS, Tables
+from hearward.training.steered_network import State, SteeredNetwork, Streaming
 from hearward.training.task import Piece, Task
 
 STEP_S = STRIDE * STFT.hop / STFT.rate
@@ -31,7 +32,7 @@ LONGEST_PAUSE_S = 0.2
 TARGET_WIDTH_DEG = 4.5
 # Truth lags by the sound's travel and half a window: nothing can be known sooner.
 TRUTH_LAG_S = 0.04
-ELEVATION_WEIGHT, DIRECT_SHARE_WEIGHT = 0.004, 0.03
+ELEVATION_WEIGHT, DIRECT_SHARE_WEIGHT = 0.004, 0.1
 THRESHOLD = 0.3
 WEIGHTS_FILE = "weights.npz"
 
@@ -125,7 +126,7 @@ class SteeredTask(Task):
             load_weights(self.network, DEFAULT_MODEL)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        rate = 4e-3 if self._array is None else 5e-4
+        rate = 9e-3 if self._array is None else 5e-4
         matrices = [each for each in self.network.parameters() if each.ndim == 2 and min(each.shape) > 4]
         others = [
             each for each in self.network.parameters() if all(each is not matrix for matrix in matrices)

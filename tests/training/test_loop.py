@@ -1,0 +1,74 @@
+import json
+
+import pytest
+import torch
+
+from hearward import HearwardError
+from hearward.training.loop import train
+from hearward.training.task import Task
+
+
+class Doubling(Task):
+    """Learns y = 2x, and is validated on y = x, so its best snapshot comes before its last."""
+
+    frames_per_step = 8
+
+    def __init__(self, dies_after=None, name="doubling"):
+        self.network = torch.nn.Linear(1, 1, bias=False)
+        torch.nn.init.zeros_(self.network.weight)
+        self.settings, self.dies_after, self.drawn = {"name": name}, dies_after, 0
+
+    def optimizers(self):
+        return [torch.optim.Adam(self.network.parameters(), 0.1)]
+
+    def batch(self, rng):
+        if self.drawn == self.dies_after:
+            raise KeyboardInterrupt
+        self.drawn += 1
+        return [{"x": x, "y": 2 * x} for x in torch.tensor(rng.normal(size=(2, 4, 1)), dtype=torch.float32)]
+
+    def validation(self):
+        return [{"x": torch.ones(1, 1), "y": torch.ones(1, 1)}]
+
+    def loss(self, network, piece):
+        return (network(piece["x"]) - piece["y"]).square().mean()
+
+    def export(self, folder, training):
+        (folder / "model.json").write_text(json.dumps(training | {"weight": self.network.weight.item()}))
+
+
+def test_the_best_snapshot_is_kept_and_not_the_last(tmp_path):
+    task = Doubling()
+    train(task, tmp_path, steps=30, validate_every_s=0)
+    assert task.network.weight.item() > 1.7
+    assert json.loads((tmp_path / "model.json").read_text())["weight"] == pytest.approx(1, abs=0.06)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    whole, resumed = Doubling(), Doubling()
+    train(whole, tmp_path / "whole", steps=12)
+    with pytest.raises(KeyboardInterrupt):
+        train(Doubling(dies_after=5), tmp_path / "killed", steps=12, validate_every_s=0)
+    assert train(resumed, tmp_path / "killed", steps=12).frames == 96
+    assert resumed.drawn == 7
+    assert resumed.network.weight.item() == whole.network.weight.item()
+
+
+def test_another_run_or_a_bare_model_is_never_overwritten(tmp_path):
+    train(Doubling(), tmp_path, steps=1)
+    with pytest.raises(HearwardError, match="another name"):
+        train(Doubling(name="other"), tmp_path, steps=2)
+    (tmp_path / "checkpoint.pt").unlink()
+    with pytest.raises(HearwardError, match="no checkpoint"):
+        train(Doubling(), tmp_path, steps=2)
+
+
+def test_a_checkpoint_runs_no_code(tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    torch.save({"format_version": Touch()}, tmp_path / "checkpoint.pt")
+    with pytest.raises(HearwardError, match="not a readable checkpoint"):
+        train(Doubling(), tmp_path, steps=1)
+    assert not (tmp_path / "ran").exists()

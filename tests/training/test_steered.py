@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import torch
+
+from hearward import load_array
+from hearward.directions import unit_vector
+from hearward.methods import open_method
+from hearward.methods.model import DEFAULT_MODEL
+from hearward.methods.steering import GRID_DEG, STFT, steering_tables
+from hearward.simulation.room import Room
+from hearward.simulation.scene import Scene, Turn
+from hearward.training.steered_features import Tables
+from hearward.training.steered_network import State, Streaming
+from hearward.training.steered_sums import sum_maps
+from hearward.training.steered_task import Learner, load_weights, targets
+
+TETRAHEDRON = 0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+
+
+@pytest.mark.parametrize(
+    "array", ["line:2:80mm", "line:8:40mm", "ring:1+6:43mm", "grid:4x4:42mm", TETRAHEDRON]
+)
+def test_the_shipped_graph_in_pieces_equals_the_torch_network_on_the_whole(array, voice):
+    array = load_array(array)
+    audio = np.stack([voice[index % 3 :][:40_960] for index in range(len(array))], 1)
+    spectra = STFT(audio + 1e-3 * np.random.default_rng(0).normal(size=audio.shape))
+    learner = Learner()
+    load_weights(learner, DEFAULT_MODEL)
+    tables = [torch.from_numpy(steering_tables(array)[name]) for name in Tables._fields]
+    with torch.no_grad():
+        expected = Streaming(learner.steered)(torch.from_numpy(spectra.view("f4")), *tables, *State.zeros(1))
+    scores = open_method(array).push(spectra)
+    assert scores.values.max() > 0.2
+    np.testing.assert_allclose(scores.values, expected[0], atol=1e-3)
+    np.testing.assert_allclose(scores.elevation_deg, expected[1], atol=0.05)
+
+
+def test_the_fused_sums_have_the_values_and_gradients_of_the_plain_formula():
+    torch.manual_seed(0)
+    maps = torch.rand(7, 3, 64)
+    inputs = [(30 * torch.rand(3, 7)).requires_grad_(), *torch.rand(2, 3, 7, 4, requires_grad=True)]
+    sharpness, sharp_trust, plain_trust = inputs
+    sharp = torch.softmax(maps * sharpness.T[..., None], 2)
+    plain = torch.einsum("sck,csd->skd", sharp_trust, sharp), torch.einsum("sck,csd->skd", plain_trust, maps)
+    fused = sum_maps(maps, maps.amax(2), *inputs)
+    torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
+    weights = list(torch.randn(2, 3, 4, 64))
+    gradients = [torch.autograd.grad(sums, inputs, weights) for sums in (fused, plain)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("array", "peaks_deg"), [("ring:4:40mm", [225]), ("line:4:40mm", [135, 225])])
+def test_targets_mark_the_talker_and_its_mirror_image_while_it_talks(array, peaks_deg):
+    array = load_array(array)
+    turn = Turn(0, 0.5, 1.0, tuple(2 * unit_vector(225)))
+    target = targets(array, Scene(array.centred_m, Room((6, 6, 3), 0.3), (3, 3, 1), 2, (turn,), 10, 0), 60)[
+        "target"
+    ]
+    assert GRID_DEG[target[24] > 0.9].tolist() == peaks_deg
+    assert not target[:15].any() and not target[34:].any()
