@@ -1,11 +1,15 @@
 """`hearward train`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from hearward.cli import options
+
+# Without huge pages, Linux spends a third of a training step on faulting in torch's large tensors.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 BUDGET, SOUND, PHASE_MAP = "The budget", "The sound", "Phase-map networks"
 

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,7 @@ class Study:
     babble: Path | None = None
     seed: int = 0
     workers: int = 0
+    _scored: dict[tuple[str, int, Test], list[report.Row]] = field(default_factory=dict, init=False)
 
     def model(self, name: str, data: Responses) -> Path:
         """The folder of a network of the plan, trained up to the budget."""
@@ -60,6 +61,12 @@ class Study:
 
     def scores(self, name: str, data: Responses, test: Test) -> list[report.Row]:
         """A row for each condition. `name` is a network of the plan, or any method that `evaluate` takes."""
+        key = name, len(data.array), test
+        if key not in self._scored:
+            self._scored[key] = self._score(name, data, test)
+        return self._scored[key]
+
+    def _score(self, name: str, data: Responses, test: Test) -> list[report.Row]:
         source = str(self.model(name, data)) if name in NETWORKS else name
         protocol = self._protocol(test)
         folder = DEFAULT_MODEL if source == "steered" else Path(source)

@@ -48,7 +48,9 @@ class Lstm(nn.Module):
 
     def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         hidden, cell = (part.contiguous() for part in state.transpose(0, 1).split(1))
-        features, (hidden, cell) = self.lstm(self.dropout(features), (hidden, cell))
+        # With few sequences in a piece, a CPU's 16-bit LSTM is five times slower than its 32-bit one.
+        with torch.autocast("cpu", enabled=False):
+            features, (hidden, cell) = self.lstm(self.dropout(features).float(), (hidden, cell))
         return features, torch.cat([hidden, cell]).transpose(0, 1)
 
 
