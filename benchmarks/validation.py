@@ -2,8 +2,8 @@
 
     python benchmarks/validation.py SPEECH_DIR [--noise DIR] [--model DIR] [--scenes N] [--seed N]
 
-Every frame counts, except those within 0.2 s of a talker's start or end. `miss` is the share of talkers with no
-estimate within 10 degrees when the count is given; `f1`, at 15 degrees, is for the tracked talkers, count not given.
+Every frame counts, except those within 0.2 s of a talker's start or end. `miss` is the share of talkers with
+no estimate within 10 degrees when the count is given. `f1`, at 15 degrees, is for tracks, count not given.
 """
 
 import argparse

@@ -1,12 +1,12 @@
 """Everything that the `steered` network knows about an array, as tables that its graph takes as inputs.
 
 The spectrum is cut into bands of three bins. In each band and frame the microphones' coherence matrix R is a
-vector: the real part for each pair, then the imaginary parts, then a 1. One matrix per band maps that vector to
+vector: the real part for each pair, then the imaginary parts, then a 1. One matrix per band maps that to
 
     fit(u) = a' W R W a / (a' W a * trace(W R)),
 
-the share of the sound that a wave from direction u, with steering vector a, explains. W undoes the coherence of
-a diffuse field, so that noise and reverberation favour no direction. Stored models depend on these tables.
+the share of the sound that a wave from direction u, with steering vector a, explains. W offsets a diffuse
+field's coherence, so that noise and reverberation favour no direction. Stored models depend on these tables.
 """
 
 import numpy as np

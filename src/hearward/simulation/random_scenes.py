@@ -1,4 +1,4 @@
-"""Scenes drawn at random: the Markov scenes of Bohlender et al., Section V, with the real world's troubles."""
+"""Random Markov scenes, as in Bohlender et al., Section V, and with the real world's troubles."""
 
 from dataclasses import dataclass, replace
 
@@ -35,18 +35,18 @@ class Recipe:
     other_source: float = 0.0
     """The chance of a source that is not speech."""
     realistic: bool = False
-    """Varied voices, noises and walls; talkers at any height; imperfect microphones; tables and walls nearby."""
+    """Varied voices, noises and heights; imperfect microphones; tables and walls nearby."""
 
 
 REAL_WORLD = Recipe(
     talker_odds=(10, 27, 36, 22, 5),
-    turn_s=3.0,
+    turn_s=2.5,
     pause_s=1.2,
     t60_s=(0.15, 1.5),
     snr_db=(-5, 28),
     late_start=0.3,
     same_place=0.5,
-    walking=0.08,
+    walking=0.14,
     other_source=0.3,
     realistic=True,
 )
@@ -90,7 +90,7 @@ def random_scene(
 def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, recipe: Recipe) -> Scene:
     size_m = np.array([log_uniform(rng, 3.5, 12), log_uniform(rng, 3, 9), rng.uniform(2.3, 3.8)])
     low_s, high_s = recipe.t60_s
-    t60_s = low_s + (high_s - low_s) * (rng.beta(1.6, 3.4) if recipe.realistic else rng.random())
+    t60_s = low_s + (high_s - low_s) * (rng.beta(1.5, 3.6) if recipe.realistic else rng.random())
     radius_m = np.linalg.norm(array.centred_m, axis=1).max()
     centre_m = np.r_[rng.uniform(0.5 + radius_m, size_m[:2] - 0.5 - radius_m), rng.uniform(0.7, 1.6)]
     scene = Scene(
@@ -105,7 +105,7 @@ def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, re
     )
     if not recipe.realistic:
         return scene
-    if rng.random() < 0.15:
+    if rng.random() < 0.1:
         centre_m[0] = radius_m + log_uniform(rng, 0.02, 0.4)
     if rng.random() < 0.15:  # on a table, for which the floor stands in
         centre_m[2] = log_uniform(rng, 0.002, 0.15) - array.centred_m[:, 2].min()
@@ -160,7 +160,7 @@ def _place(
         turn,
         level_db=rng.normal(0, 3),
         circling_deg_s=rng.choice([-1, 1]) * rng.uniform(5, 45) if rng.random() < recipe.walking else 0.0,
-        looking_away_deg=rng.normal(0, rng.choice([15, 70])) if rng.random() < 0.75 else None,
+        looking_away_deg=rng.normal(0, rng.choice([15, 15, 70])) if rng.random() < 0.75 else None,
     )
 
 

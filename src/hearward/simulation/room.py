@@ -91,7 +91,7 @@ def impulse_response(
         if tail is None:
             tail = diffuse_noise(rng, microphones_m, samples)
         offset = rng.integers(len(tail) - samples + 1)
-        # There are 4 pi d^2 / V images in each metre of path, and each has power 1 / d^2 before the walls' loss.
+        # Each metre of path holds 4 pi d^2 / V images, of power 1 / d^2 before the walls' loss.
         power = 4 * np.pi / room.volume_m3 / SAMPLES_PER_M * ((1 - directivity) ** 2 + directivity**2 / 3)
         decay = (-3 * np.log(10) / RATE / room.band_t60_s).astype(np.float32)
         envelope = np.sqrt(power, dtype=np.float32)[:, None] * np.exp(

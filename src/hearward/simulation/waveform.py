@@ -32,7 +32,7 @@ class Sounds:
     def load(
         cls, speech: Path, noise: Path | None = None, longest_pause_s: float = PAPER_PAUSE_S
     ) -> "Sounds":
-        # Babble is made from the speech. Played from one direction as noise, it would teach that talkers are none.
+        # Babble is made from the speech. As a point source of noise, it would teach that talkers are none.
         return cls(
             Corpus.load(speech, longest_pause_s), Corpus.load(noise, None, skip="babble") if noise else None
         )

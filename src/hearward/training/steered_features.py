@@ -1,6 +1,6 @@
 """What the `steered` network hears. It is written in torch, so that a model's graph holds its own features.
 
-Features are (steps * batch, kinds, bands). The constants in them only bring each near zero mean and unit spread.
+Features are (steps * batch, kinds, bands). Their constants only bring each near zero mean and unit spread.
 """
 
 from typing import NamedTuple

@@ -3,7 +3,7 @@
 A cell is one band of one STFT frame; a step is two frames, and gives one frame of scores.
 
 1. Each cell's coherence is steered to every direction (see `methods/steering.py`).
-2. A small network, which never sees a direction, says how far to trust each cell and how much to sharpen its map.
+2. A small network, which never sees a direction, says how far to trust each cell and to sharpen its map.
    An LSTM over the whole spectrum tells it what sounds like speech.
 3. The maps are summed over cells with those weights.
 4. A convolution round the circle and an LSTM, shared by all azimuths, turn the sums into scores.

@@ -9,10 +9,10 @@ from torch import Tensor
 def sum_maps(
     maps: Tensor, peaks: Tensor, sharpness: Tensor, sharp_trust: Tensor, plain_trust: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Sum `maps`, as (cells, steps, directions), over cells: once sharpened by a softmax, and once as they are.
+    """Sum `maps`, as (cells, steps, directions), over cells: sharpened by a softmax, and as they are.
 
-    `peaks`, the maps' maxima, is (cells, steps); `sharpness` is (steps, cells); each trust is (steps, cells, sums).
-    Results are (steps, sums, directions).
+    `peaks`, the maps' maxima, is (cells, steps); `sharpness` is (steps, cells); each trust is
+    (steps, cells, sums). Results are (steps, sums, directions).
     """
     if sharpness.requires_grad and maps.is_cpu:
         return _FusedSums.apply(maps, peaks, sharpness, sharp_trust, plain_trust)
@@ -23,7 +23,7 @@ def sum_maps(
 
 
 class _FusedSums(torch.autograd.Function):
-    """The same for training on a CPU, where storing every sharpened map would take longer than all the rest."""
+    """The same for training on a CPU, where storing every sharpened map takes longer than all the rest."""
 
     @staticmethod
     def forward(context: torch.autograd.function.FunctionCtx, *inputs: Tensor) -> tuple[Tensor, ...]:

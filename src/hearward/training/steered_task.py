@@ -32,7 +32,7 @@ LONGEST_PAUSE_S = 0.2
 TARGET_WIDTH_DEG = 4.5
 # Truth lags by the sound's travel and half a window: nothing can be known sooner.
 TRUTH_LAG_S = 0.04
-ELEVATION_WEIGHT, DIRECT_SHARE_WEIGHT = 0.004, 0.1
+ELEVATION_WEIGHT, DIRECT_SHARE_WEIGHT = 0.02, 0.1
 THRESHOLD = 0.3
 WEIGHTS_FILE = "weights.npz"
 
@@ -74,7 +74,7 @@ def draw_piece(rng: np.random.Generator, sounds: Sounds, array: MicArray, scenes
 
 
 class Learner(torch.nn.Module):
-    """The network with its loss. Guessing each cell's direct share is an aid to learning, and is not exported."""
+    """The network with its loss. Guessing each cell's direct share only aids learning: the graph omits it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -126,14 +126,15 @@ class SteeredTask(Task):
             load_weights(self.network, DEFAULT_MODEL)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        rate = 9e-3 if self._array is None else 5e-4
+        rate = 8e-3 if self._array is None else 8e-4
         matrices = [each for each in self.network.parameters() if each.ndim == 2 and min(each.shape) > 4]
         others = [
             each for each in self.network.parameters() if all(each is not matrix for matrix in matrices)
         ]
         return [
-            torch.optim.Muon(matrices, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
+            # With less decay, or a rate that grows with a layer's width, the LSTMs saturate and learning stalls.
+            torch.optim.Muon(matrices, rate, weight_decay=0.06, adjust_lr_fn="original"),
+            torch.optim.AdamW(others, rate / 2, weight_decay=0, fused=True),
         ]
 
     def learning_rate_factor(self, step: int, progress: float) -> float:
