@@ -30,11 +30,11 @@ OVERLAP, SNR_DB, SEATS_APART_DEG, WALKING_DEG_S, MATCH_DEG = 0.2, 10, 30, 30, 15
 LONGEST_PAUSE_S = 0.3
 SWEEP = {
     "start": (0.8, 1.0, 1.2, 1.4),
-    "stop": (0.3, 0.45, 0.6, 0.8),
-    "confirm_s": (0.06, 0.09, 0.12),
+    "stop": (0.4, 0.55, 0.7, 0.85),
+    "fall": (0.0, 0.3, 0.4, 0.5, 0.6),
     "confirm_new_s": (0.06, 0.09, 0.12, 0.15),
-    "hold_s": (0.0, 0.07, 0.1, 0.2, 0.3),
-    "gate_deg": (12, 15, 18),
+    "hold_s": (0.0, 0.04, 0.1, 0.2),
+    "jump_deg": (15, 22, 26),
 }
 
 
@@ -51,13 +51,15 @@ class Spoken:
                 return sound
 
 
-def in_a_room(rng: np.random.Generator, turns: list[Turn]) -> Scene:
+def in_a_room(
+    rng: np.random.Generator, turns: list[Turn], snr_db: float = SNR_DB, rest_s: float = 1.5
+) -> Scene:
     size_m = rng.uniform([5, 5, 2.5], [9, 7, 3.5])
     centre_m = (*rng.uniform(2.3, size_m[:2] - 2.3), 0.75)
     room = Room(tuple(size_m), rng.uniform(0.3, 0.7), roughness=0.3)
     seed, noise = int(rng.integers(2**32)), rng.choice(["coloured", "babble"])
-    duration_s = turns[-1].end_s + 1.5
-    return Scene(ARRAY.centred_m, room, centre_m, duration_s, tuple(turns), SNR_DB, seed, diffuse_sound=noise)
+    duration_s = turns[-1].end_s + rest_s
+    return Scene(ARRAY.centred_m, room, centre_m, duration_s, tuple(turns), snr_db, seed, diffuse_sound=noise)
 
 
 def meeting(rng: np.random.Generator, count: int = 18) -> Scene:
@@ -89,6 +91,13 @@ def walk(rng: np.random.Generator) -> Scene:
     return in_a_room(
         rng, [Turn(0, at, at + 6, m, 0, speed_deg_s) for at, m in zip((1, 8), places_m, strict=True)]
     )
+
+
+def crowd(rng: np.random.Generator) -> Scene:
+    """1 to 3 who all talk throughout, at 0 to 20 dB. Here a tracker that lets go too soon loses."""
+    azimuths_deg = rng.uniform(0, 360) + rng.uniform(SEATS_APART_DEG, 110, rng.integers(1, 4)).cumsum()
+    turns = [Turn(who, 0, 10, tuple(2 * unit_vector(at_deg, 10))) for who, at_deg in enumerate(azimuths_deg)]
+    return in_a_room(rng, turns, rng.choice([0, 10, 20]), rest_s=0)
 
 
 class Heard:
@@ -133,13 +142,13 @@ def tally(heard: Heard, result: Result, figures: dict[str, list]) -> None:
     figures["switches"] += [
         np.count_nonzero(np.diff(own[hit])) for own, hit in zip(ids.T, hits.T, strict=True)
     ]
-    figures["extra ids"].append(len({turn.track_id for turn in result.turns}) - hits.shape[1])
     seen = set()
     for turn in heard.scene.turns:
         during = hits[:, turn.talker] & (turn.start_s <= heard.times_s) & (heard.times_s < turn.end_s)
         onset_s = heard.times_s[during][0] - turn.start_s if during.any() else 99.0
         figures["returning" if turn.talker in seen else "new"].append(onset_s)
         seen.add(turn.talker)
+        figures["breaks"].append(max(np.count_nonzero(np.diff(during.astype(int), prepend=0) > 0) - 1, 0))
         last_deg = azimuth_of(turn.position_at(turn.end_s))
         there = (np.abs((found[..., 0] - last_deg + 180) % 360 - 180) <= MATCH_DEG).any(1)
         gone_s = heard.times_s[(heard.times_s >= turn.end_s) & ~there]
@@ -157,26 +166,32 @@ def annotation(turns, label: str) -> Annotation:
     return labelled
 
 
-def measure(meetings: list[Heard], walks: list[Heard], results_of) -> dict[str, float]:
-    seated, walking, error_rate = defaultdict(list), defaultdict(list), DiarizationErrorRate(collar=0.5)
-    for heard in meetings:
-        result = results_of(heard)
-        tally(heard, result, seated)
-        whole = Timeline([Segment(0, heard.scene.duration_s)])
-        error_rate(annotation(heard.scene.turns, "talker"), annotation(result.turns, "track_id"), uem=whole)
-    for heard in walks:
-        tally(heard, results_of(heard), walking)
+def measure(scenes: list[list[Heard]], results_of) -> dict[str, float]:
+    seated, walking, crowded = tallies = [defaultdict(list) for _ in scenes]
+    error_rate = DiarizationErrorRate(collar=0.5)
+    for group, figures in zip(scenes, tallies, strict=True):
+        for heard in group:
+            result = results_of(heard)
+            turns = result.turns
+            tally(heard, result, figures)
+            if figures is seated:
+                whole = Timeline([Segment(0, heard.scene.duration_s)])
+                error_rate(annotation(heard.scene.turns, "talker"), annotation(turns, "track_id"), uem=whole)
+                seated["extra ids"].append(len({turn.track_id for turn in turns}) - heard.truth_deg.shape[1])
     return {
         "F1": 200 * sum(seated["hits"]) / sum(seated["claims"]),
         "DER %": 100 * abs(error_rate),
         "switch/min": sum(seated["switches"]) / sum(seated["minutes"]),
         "extra/min": sum(seated["extra ids"]) / sum(seated["minutes"]),
+        "break/min": sum(seated["breaks"]) / sum(seated["minutes"]),
         "new ms": 1000 * np.median(seated["new"]),
         "return ms": 1000 * np.median(seated["returning"]),
         "drop ms": 1000 * np.median(seated["drop"]),
         "drop95 ms": 1000 * np.percentile(seated["drop"], 95),
+        "crowd F1": 200 * sum(crowded["hits"]) / sum(crowded["claims"]),
         "walk F1": 200 * sum(walking["hits"]) / sum(walking["claims"]),
         "one id %": 100 * np.mean(np.equal(walking["switches"], 0)),
+        "walk ids": 1 + np.mean(walking["switches"]),
         "lag ms": 1000 * np.median(walking["lag"]),
     }
 
@@ -190,22 +205,25 @@ def main() -> None:
     parser.add_argument("--sweep", action="store_true")
     args = parser.parse_args()
     rng, sounds = np.random.default_rng(args.seed), Sounds(Spoken(Corpus.load(args.speech, LONGEST_PAUSE_S)))
-    meetings, walks = (
-        [Heard(make(rng), sounds, args.model) for _ in range(args.meetings)] for make in (meeting, walk)
-    )
-    figures = measure(meetings, walks, lambda heard: heard.result)
+    scenes = [
+        [Heard(make(rng), sounds, args.model) for _ in range(args.meetings)]
+        for make in (meeting, walk, crowd)
+    ]
+    figures = measure(scenes, lambda heard: heard.result)
     print(f"{'':20}" + "".join(f"{name:>11}" for name in figures))
 
     def show(name: str, figures: dict[str, float]) -> None:
         print(f"{name:20}" + "".join(f"{value:11.2f}" for value in figures.values()), flush=True)
 
     show("default", figures)
-    plain = measure(meetings, walks, Heard.untracked)
-    print(f"Without tracking, F1 is {plain['F1']:.2f}, and {plain['walk F1']:.2f} while walking.")
+    plain = measure(scenes, Heard.untracked)
+    print(
+        f"Without tracking, F1 is {plain['F1']:.2f}, crowd F1 {plain['crowd F1']:.2f}, walk F1 {plain['walk F1']:.2f}."
+    )
     for name, values in SWEEP.items() if args.sweep else ():
         for value in values:
             settings = replace(Tracking(), **{name: value})
-            show(f"{name}={value}", measure(meetings, walks, lambda heard, s=settings: heard.tracked(s)))
+            show(f"{name}={value}", measure(scenes, lambda heard, s=settings: heard.tracked(s)))
 
 
 if __name__ == "__main__":

@@ -74,10 +74,25 @@ def test_a_peak_that_splits_is_one_talker_but_lasting_neighbours_are_two():
 def test_a_score_that_wavers_about_the_threshold_does_not_flicker():
     def wavering(time_s):
         return Talker(
-            90, None, 0.9 if time_s < 0.5 else THRESHOLD * (0.85, 1.1, 0.0)[round(time_s / FRAME_S) % 3]
+            90,
+            None,
+            1.4 * THRESHOLD if time_s < 0.5 else THRESHOLD * (0.85, 1.1, 0.0)[round(time_s / FRAME_S) % 3],
         )
 
     assert all(now for time_s, now in track([wavering], 3).items() if time_s > 0.3)
+
+
+def test_a_peak_that_jumps_and_leaves_a_fading_one_is_one_walker():
+    def step(number):
+        def peak(time_s):
+            age_s = time_s - 0.6 * number
+            return Talker(18.0 * number, None, 0.9 * np.exp(-max(age_s - 0.3, 0))) if age_s > 0 else None
+
+        return peak
+
+    frames = track([step(number) for number in range(10)], 8)
+    assert ids(frames) == [1]
+    assert all(frames[time_s] for time_s in frames if 0.3 < time_s < 6)
 
 
 def test_a_talker_comes_and_goes_promptly():

@@ -1,18 +1,21 @@
 """From each frame's peaks to talkers who keep their identity.
 
 A track is a place, which may move. Voices are not recognised: whoever speaks from a known place gets its id.
+A recurrent model's peak outlasts the speech, fading where it last heard it. So a walker's peak moves in
+jumps, and only a peak that is near its recent height says where a talker is now.
+
 This runs on every frame, on a few numbers at a time, where plain Python is far quicker than NumPy.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hearward.results import Talker
 
 
 @dataclass(frozen=True)
 class Tracking:
-    """The tracker's settings. Scores are in multiples of the method's threshold."""
+    """The tracker's settings. `start` and `stop` are multiples of the method's threshold."""
 
     start: float = 1.0
     """A talker is reported from when its peak has reached this score,"""
@@ -22,43 +25,60 @@ class Tracking:
     """this long at a new one,"""
     confirm_beside_s: float = 0.5
     """or this long right beside a talker, whose own peak may have split."""
-    stop: float = 0.6
+    stop: float = 0.7
     """It is reported for as long as its peak stays over this score,"""
-    hold_s: float = 0.1
-    """and this much longer."""
+    hold_s: float = 0.04
+    """and this much longer,"""
+    fall: float = 0.5
+    """unless the peak falls to this share of its recent height."""
+    fresh: float = 0.85
+    """A peak under this share of its recent height is fading."""
+    height_s: float = 3.0
+    """The time in which that height is forgotten."""
     gate_deg: float = 15.0
-    """A peak further than this from a track is someone else."""
+    """A peak further than this from a track is someone else,"""
+    jump_deg: float = 22.0
+    """or than this, if the track was heard a moment ago."""
+    azimuth_s: float = 0.15
+    speed_s: float = 0.6
+    """The time constants of the alpha-beta filter that follows a track's azimuth and speed."""
     walking_deg_s: float = 12.0
     """A track that turns faster than this is taken to walk on through a pause,"""
-    walk_on_s: float = 2.0
+    walk_on_s: float = 2.5
     """for at most this long. After that only its place is remembered."""
     places: int = 32
     """The most places remembered. The one that has been silent longest goes first."""
 
 
-# Time constants of the alpha-beta filter that follows a track's azimuth and speed.
-AZIMUTH_S, SPEED_S = 0.12, 0.6
 # Speed is not measured until a peak has settled.
-SETTLE_S = 0.25
+SETTLE_S = 0.2
+A_MOMENT_S = 0.8
 # Tracks whose distances from a peak differ by less than this fit it equally well.
 SAME_PLACE_DEG = 6.0
+# A peak that has fallen must win back this share of its height to count again.
+RECOVERY = 0.15
 # When the count is capped, a talker gives way only to one that scores this much more.
 INCUMBENT_LEAD = 0.25
 
 
 @dataclass(slots=True, eq=False)
 class _Track:
-    talker: Talker
+    peak: Talker
+    height: float
     azimuth_deg: float
-    heard_s: float = 0.0
-    """When its peak was last seen."""
-    since_s: float = 0.0
+    """The filter's azimuth at `fresh_s`, when the peak was last not fading."""
+    fresh_s: float
+    seen_s: float
+    since_s: float
     """When the present run of peaks began."""
     total_s: float = 0.0
     speed_deg_s: float = 0.0
     track_id: int = 0
     speaking: bool = False
     reported_s: float = -math.inf
+
+    def expected_deg(self, time_s: float) -> float:
+        return self.azimuth_deg + self.speed_deg_s * min(time_s - self.fresh_s, A_MOMENT_S)
 
 
 class Tracker:
@@ -69,8 +89,9 @@ class Tracker:
         self._start = settings.start * threshold
         self._frame_s = frame_s
         self._most = most
-        self._azimuth_gain = 1 - math.exp(-frame_s / AZIMUTH_S)
-        self._speed_gain = self._azimuth_gain / SPEED_S
+        self._forgetting = math.exp(-frame_s / settings.height_s)
+        self._azimuth_gain = 1 - math.exp(-frame_s / settings.azimuth_s)
+        self._speed_gain = self._azimuth_gain / settings.speed_s
         self._present: list[_Track] = []
         self._silent: list[_Track] = []
         self._track_count = 0
@@ -79,98 +100,125 @@ class Tracker:
         """The talkers of the next frame, given its peaks. Both are strongest first."""
         if not peaks and not self._present:
             return ()
-        heard, unheard = self._match(time_s, peaks)
-        for track in unheard:
-            if track.speaking and time_s - track.heard_s <= self._settings.hold_s:
-                heard.append(track)
-            elif track.track_id:
-                self._silent.append(track)
-                del self._silent[: -self._settings.places]
-        self._present = heard
-        speaking = []
-        for track in heard:
-            if track.speaking or (track.talker.confidence >= self._start and self._confirm(track, time_s)):
-                speaking.append(track)
+        settings = self._settings
+        self._present, unseen = self._match(time_s, peaks)
+        for track in unseen:
+            if track.speaking and time_s - track.seen_s <= settings.hold_s:
+                self._present.append(track)
+            else:
+                self._silence(track)
+        for track in self._present:
+            score = track.peak.confidence
+            if track.speaking:
+                if score < settings.fall * track.height:
+                    self._silence(track)
+            elif score >= self._start and score >= (settings.fall + RECOVERY) * track.height:
+                self._confirm(track, time_s)
+        return self._report(time_s, [track for track in self._present if track.speaking])
+
+    def _report(self, time_s: float, speaking: list[_Track]) -> tuple[Talker, ...]:
         if len(speaking) > self._most:
             since_s = time_s - 1.5 * self._frame_s
-            speaking.sort(key=lambda t: -t.talker.confidence - INCUMBENT_LEAD * (t.reported_s > since_s))
+            speaking.sort(key=lambda one: -one.peak.confidence - INCUMBENT_LEAD * (one.reported_s > since_s))
             del speaking[self._most :]
         talkers = []
         for track in speaking:
             if not track.track_id:
                 self._track_count = track.track_id = self._track_count + 1
             track.reported_s = time_s
-            azimuth_deg, elevation_deg, confidence, _ = track.talker
+            azimuth_deg, elevation_deg, confidence, _ = track.peak
             # Twice as fast as calling the class.
             talkers.append(tuple.__new__(Talker, (azimuth_deg, elevation_deg, confidence, track.track_id)))
         return tuple(talkers)
 
     def _match(self, time_s: float, peaks: list[Talker]) -> tuple[list[_Track], list[_Track]]:
         """Give each peak a track, nearest pairs first. Also return the present tracks that got none."""
-        unheard, gate_deg, pairs = self._present, self._settings.gate_deg, []
+        unseen, gate_deg, pairs = self._present, self._settings.gate_deg, []
         for rank, peak in enumerate(peaks):
-            for track in unheard:
-                gap_deg = abs((peak.azimuth_deg - track.azimuth_deg + 180.0) % 360.0 - 180.0)
-                if gap_deg < gate_deg:
+            for track in unseen:
+                if abs((peak.azimuth_deg - track.peak.azimuth_deg + 180.0) % 360.0 - 180.0) < gate_deg:
+                    gap_deg = abs((peak.azimuth_deg - track.expected_deg(time_s) + 180.0) % 360.0 - 180.0)
                     pairs.append((gap_deg if track.speaking else gap_deg + SAME_PLACE_DEG, rank, track))
         if len(pairs) > 1:
             pairs.sort(key=lambda pair: pair[0])
         owners: dict[int, _Track] = {}
         for _, rank, track in pairs:
-            if rank not in owners and track in unheard:
+            if rank not in owners and track in unseen:
                 owners[rank] = track
-                unheard.remove(track)
-        heard = []
+                unseen.remove(track)
+        seen = []
         for rank, peak in enumerate(peaks):
             if owner := owners.get(rank):
                 self._follow(owner, peak, time_s)
-            heard.append(owner or _Track(peak, peak.azimuth_deg, time_s, time_s - self._frame_s))
-        return heard, unheard
+            seen.append(
+                owner or _Track(peak, peak.confidence, peak[0], time_s, time_s, time_s - self._frame_s)
+            )
+        return seen, unseen
 
     def _follow(self, track: _Track, peak: Talker, time_s: float) -> None:
-        elapsed_s = time_s - track.heard_s
-        expected_deg = track.azimuth_deg + track.speed_deg_s * elapsed_s
+        track.peak, track.seen_s = peak, time_s
+        track.height = max(peak.confidence, track.height * self._forgetting)
+        if peak.confidence < self._settings.fresh * track.height:
+            return
+        expected_deg = track.expected_deg(time_s)
         error_deg = (peak.azimuth_deg - expected_deg + 180.0) % 360.0 - 180.0
-        track.azimuth_deg = expected_deg + self._azimuth_gain * error_deg
+        track.azimuth_deg, track.fresh_s = expected_deg + self._azimuth_gain * error_deg, time_s
         if time_s - track.since_s > SETTLE_S:
             track.speed_deg_s += self._speed_gain * error_deg
-        track.total_s += elapsed_s
-        track.talker, track.heard_s = peak, time_s
+        track.total_s += self._frame_s
 
-    def _confirm(self, track: _Track, time_s: float) -> bool:
-        """Start reporting a track that has lasted, under the id of the place that it speaks from."""
-        settings, lasted_s = self._settings, time_s - track.since_s
+    def _silence(self, track: _Track) -> None:
+        """Put a track's identity by. What is left of its peak belongs to no one."""
+        if track.track_id:
+            self._silent.append(replace(track))
+            del self._silent[: -self._settings.places]
+        track.track_id, track.speaking, track.speed_deg_s, track.total_s = 0, False, 0.0, 0.0
+
+    def _confirm(self, track: _Track, time_s: float) -> None:
+        """Start reporting a track that has lasted, under the id of the talker that it continues."""
+        settings, peak, lasted_s = self._settings, track.peak, time_s - track.since_s
         if lasted_s < max(settings.confirm_s, 1.5 * self._frame_s):
-            return False
-        if lasted_s < settings.confirm_beside_s and any(
-            other.speaking and self._gap_deg(other, track.talker, time_s) < settings.gate_deg
-            for other in self._present
-        ):
-            return False
-        if known := self._recall(track.talker, time_s):
-            track.track_id, track.total_s = known.track_id, known.total_s
-            if time_s - known.heard_s < settings.walk_on_s:
+            return
+        fading = []
+        for other in self._present:
+            if other.speaking:
+                if other.fresh_s < time_s and other.peak.confidence < peak.confidence:
+                    fading.append(other)
+                elif (
+                    lasted_s < settings.confirm_beside_s
+                    and self._gap_deg(other, peak, time_s) < settings.gate_deg
+                ):
+                    return
+        if known := self._recall(self._silent + fading, peak, time_s):
+            track.track_id, track.total_s, track.reported_s = known.track_id, known.total_s, known.reported_s
+            if time_s - known.fresh_s < settings.walk_on_s:
                 track.speed_deg_s = known.speed_deg_s
-        elif lasted_s < settings.confirm_new_s:
-            return False
-        track.azimuth_deg, track.speaking = track.talker.azimuth_deg, True
-        return True
+            if known in fading:
+                track.azimuth_deg, track.fresh_s, track.since_s = (
+                    known.azimuth_deg,
+                    known.fresh_s,
+                    known.since_s,
+                )
+                known.track_id, known.speaking, known.since_s = 0, False, time_s
+            else:
+                self._silent.remove(known)
+        track.speaking = known is not None or lasted_s >= settings.confirm_new_s
 
-    def _recall(self, peak: Talker, time_s: float) -> _Track | None:
-        """Take the silent track that a peak belongs to, if there is one."""
-        gaps_deg = {track: self._gap_deg(track, peak, time_s) for track in self._silent}
-        reach_deg = min(min(gaps_deg.values(), default=0.0) + SAME_PLACE_DEG, self._settings.gate_deg)
-        near = [track for track, gap_deg in gaps_deg.items() if gap_deg < reach_deg]
+    def _recall(self, tracks: list[_Track], peak: Talker, time_s: float) -> _Track | None:
+        """The track that a peak belongs to, if there is one."""
+        settings, gaps_deg = self._settings, {}
+        for track in tracks:
+            gap_deg = self._gap_deg(track, peak, time_s)
+            if gap_deg < (settings.jump_deg if time_s - track.fresh_s < A_MOMENT_S else settings.gate_deg):
+                gaps_deg[track] = gap_deg
+        near = [track for track in gaps_deg if gaps_deg[track] < min(gaps_deg.values()) + SAME_PLACE_DEG]
         # So that ids which share a place do not take turns: who has just paused, else who is heard most.
-        recent = [track for track in near if time_s - track.heard_s < self._settings.walk_on_s]
-        known = max(recent or near, key=lambda track: track.total_s, default=None)
-        if known:
-            self._silent.remove(known)
-        return known
+        recent = [track for track in near if time_s - track.fresh_s < settings.walk_on_s]
+        return max(recent or near, key=lambda track: track.total_s, default=None)
 
     def _gap_deg(self, track: _Track, peak: Talker, time_s: float) -> float:
         """How far a peak is from where a track may be: where it was last heard, or along its way."""
-        ahead_deg, pause_s = (peak.azimuth_deg - track.azimuth_deg + 180) % 360 - 180, time_s - track.heard_s
+        ahead_deg, pause_s = (peak.azimuth_deg - track.azimuth_deg + 180) % 360 - 180, time_s - track.fresh_s
         if abs(track.speed_deg_s) > self._settings.walking_deg_s and pause_s < self._settings.walk_on_s:
             low_deg, high_deg = sorted((0.0, track.speed_deg_s * pause_s))
             ahead_deg -= min(max(ahead_deg, low_deg), high_deg)

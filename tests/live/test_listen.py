@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import signal
 import socket
 import time
@@ -83,7 +84,8 @@ def test_a_file_is_replayed_at_its_own_speed_under_a_compass(listen, tmp_path):
             shown += more
     assert time.monotonic() - start_s > 1.5
     assert child.wait() == 0
-    assert all(part in shown.decode() for part in ("270°", "talker 1", "azimuth_deg", "\x1b[?25h"))
+    for part in "270°", "talker 1", "azimuth_deg", "\x1b[?25h":
+        assert part in re.sub(r"\x1b\[[\d;]*m", "", shown.decode())
 
 
 def test_the_compass_has_ninety_degrees_at_the_top():

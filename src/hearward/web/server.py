@@ -34,7 +34,7 @@ HEADERS = [
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-store"),
 ]
-UPDATE_S = 0.04
+UPDATE_S, REST_PER_FRAME_S = 0.04, 0.0005
 MOST_CONNECTIONS = 64
 # A slow browser then skips ahead, instead of falling ever further behind.
 BUFFER_BYTES = 1 << 15
@@ -75,6 +75,8 @@ def _build_app(feed: Feed, names: set[str], ending: threading.Event) -> Starlett
             if update := feed.since(time_s):
                 time_s = update["frames"][-1]["time_s"]
                 yield f"data: {json.dumps(update)}\n\n"
+                # Audio that is piped in faster than real time must not lose its core to the page.
+                await asyncio.sleep(REST_PER_FRAME_S * len(update["frames"]))
             await asyncio.sleep(UPDATE_S)
 
     async def events(_: Request) -> Response:
