@@ -20,6 +20,13 @@ def test_a_right_set_up_has_no_problem(array):
     assert "--talker-at" in report.notes[-1]
 
 
+def test_small_timing_errors_are_not_a_wrong_order():
+    spectra = np.fft.rfft(record("line:8:3cm", 84), axis=0)
+    lags_s = np.tile([-2e-5, 2e-5], 4)
+    spectra *= np.exp(2j * np.pi * np.fft.rfftfreq(4 * RATE, 1 / RATE)[:, None] * lags_s)
+    assert not check(np.fft.irfft(spectra, axis=0), "line:8:3cm", RATE).problems
+
+
 def test_telephone_audio_is_no_problem():
     assert not check(signal.resample_poly(record(LINE), 1, 2), LINE, 8000).problems
 

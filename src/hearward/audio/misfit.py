@@ -16,6 +16,8 @@ BLOCKS, LEAST_BLOCKS, LOUD = 12, 6, 3.0
 CLOSE = 1.25
 # How many times better an alternative must fit for the misfit to be called gross.
 GROSS = 1.3
+# An order that moves alike channels further apart is believed only from this gain on.
+OVERWHELMING = 1.5
 # The search holds up a live stream, for a time that grows with the square of this.
 MOST_MICROPHONES = 8
 
@@ -45,7 +47,10 @@ class Search:
         return self.misfit / misfit(chance_errors(self.coherences, self.order))
 
     def gain_of(self, order: np.ndarray) -> Rival:
-        return Rival(self.misfit / misfit(self.fit(self.coherences, order)[0]), order)
+        gain = self.misfit / misfit(self.fit(self.coherences, order)[0])
+        # Small timing errors in the hardware can favour a wrong order, but they leave likeness alone.
+        is_suspect = set(order) == set(self.order) and self._spread(order) > self._spread(self.order)
+        return Rival(min(gain, 1.0) if is_suspect and gain < OVERWHELMING else gain, order)
 
     def best_scale(self, scales: np.ndarray) -> Rival:
         fits = [misfit(Fit(self.array, self.bins, scale)(self.coherences, self.order)[0]) for scale in scales]

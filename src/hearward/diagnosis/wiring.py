@@ -121,9 +121,8 @@ class Setup:
         tries = 28 if len(search.order) <= 8 else 12
         # One swap or a rotation is the likely slip, so any other order must fit clearly better.
         best = max([*rivals, search.best_swap(search.order, tries)], key=lambda rival: rival.gain)
-        if (other := search.best_order(tries, rounds=8)).gain > (
-            BETTER_ORDER * best.gain if best.gain > BETTER_ORDER else best.gain
-        ):
+        other = search.best_order(tries, rounds=8)
+        if best.gain < BETTER_ORDER or other.gain > BETTER_ORDER * best.gain:
             best = other
         alike = [best.value[order] for order in symmetries(search.array)]
         needed = BETTER_IF_DOUBTFUL if search.array.aperture_m > 2 * WIDE_M else BETTER_ORDER
