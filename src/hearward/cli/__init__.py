@@ -13,6 +13,9 @@ COMMANDS = ("demo", "locate", "listen", "check", "arrays", "devices")
 COMMANDS += ("simulate", "corpus", "train", "evaluate", "reproduce")
 EXTRAS = {
     "numba": "simulate",
+    "platformdirs": "simulate",
+    "pooch": "simulate",
+    "tqdm": "simulate",
     "torch": "train",
     "accelerate": "train",
     "onnx": "train",

@@ -132,7 +132,7 @@ class SteeredTask(Task):
             each for each in self.network.parameters() if all(each is not matrix for matrix in matrices)
         ]
         return [
-            # With less decay, or a rate that grows with a layer's width, the LSTMs saturate and learning stalls.
+            # With less decay, or a rate that grows with a layer's width, the LSTMs saturate.
             torch.optim.Muon(matrices, rate, weight_decay=0.06, adjust_lr_fn="original"),
             torch.optim.AdamW(others, rate / 2, weight_decay=0, fused=True),
         ]
