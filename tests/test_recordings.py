@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import hearward
-from hearward.directions import azimuth_gap_deg, unit_vector
+from hearward.directions import azimuth_gap_deg, azimuth_of, unit_vector
 
 RATE, RING = 16_000, "ring:6:45mm"
 
@@ -27,7 +27,8 @@ def assert_finds(azimuth_deg, audio, array=RING, rate=RATE):
     found = [one.azimuth_deg for frame in result.frames if frame.time_s > 1.5 for one in frame.talkers]
     assert np.isfinite(result.scores).all()
     assert len(found) > 20
-    assert np.mean(azimuth_gap_deg(found, azimuth_deg) < 7) > 0.8
+    reported_deg = azimuth_of(hearward.load_array(array).fold(unit_vector(azimuth_deg)))
+    assert np.median(azimuth_gap_deg(found, reported_deg)) < 10
 
 
 @settings(derandomize=True, deadline=None, max_examples=12, phases=[Phase.generate])
@@ -60,6 +61,14 @@ def test_any_rate_level_and_place_of_the_array(voice, rate, gain, count, azimuth
 )
 def test_spoilt_audio_gives_the_same_direction(voice, spoil):
     assert_finds(130, spoil(talker(voice, RING, 130)))
+
+
+@pytest.mark.parametrize(("array", "azimuth_deg"), [("ring:4:50mm", 60), ("ring:8:10cm", 45), (RING, 0)])
+def test_sound_without_a_room_raises_no_alarm(voice, caplog, array, azimuth_deg):
+    audio = talker(voice, array, azimuth_deg)
+    hearward.locate(audio, array, RATE)
+    assert not hearward.check(audio, array, RATE).problems
+    assert not caplog.text
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,12 @@ field, which is reverberation and room noise, tests the distances, even where al
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.directions import SPEED_OF_SOUND_M_S, unit_vector
+from hearward.directions import SPEED_OF_SOUND_M_S, azimuth_of, elevation_of, unit_vector
 
 RATE = 16_000
 FRAME = 256
@@ -44,13 +45,31 @@ def _sphere(count: int) -> np.ndarray:
     return unit_vector(np.arange(count) * 137.50776, np.degrees(np.arcsin(np.linspace(-1, 1, count))))
 
 
+class Fitted(NamedTuple):
+    errors: np.ndarray
+    """Squared, as (blocks, bins, pairs)."""
+    places: np.ndarray
+    """For each block, the row of `Fit.directions` that its main talker is at."""
+    shares: np.ndarray
+    """The mean share of the diffuse field, then of each talker."""
+
+
 class Fit:
     """One geometry at one scale, to be held against coherences as (blocks, bins, channels, channels)."""
 
-    def __init__(self, array: MicArray, bins: np.ndarray, scale: float = 1.0) -> None:
+    def __init__(
+        self, array: MicArray, bins: np.ndarray, scale: float = 1.0, near: np.ndarray | None = None
+    ) -> None:
+        """`near` asks for a fine grid round those directions, in place of a coarse one of all."""
         positions_m, aperture_m = array.centred_m * scale, array.aperture_m * scale
         wavenumbers = 2 * np.pi * bins * RATE / FRAME / SPEED_OF_SOUND_M_S
-        if array.shape == "line":
+        if near is not None:
+            steps_deg = np.linspace(-6, 6, 9)
+            azimuths_deg, elevations_deg = azimuth_of(near)[:, None, None], elevation_of(near)[:, None, None]
+            directions = unit_vector(azimuths_deg + steps_deg, elevations_deg + steps_deg[:, None]).reshape(
+                -1, 3
+            )
+        elif array.shape == "line":
             along = np.linspace(-1, 1, 61)[:, None]
             directions = along * array.axis + np.sqrt(1 - along**2) * array.front
         else:
@@ -71,8 +90,8 @@ class Fit:
         )
         self._diffuse_size = np.vecdot(self._diffuse, self._diffuse) + np.float32(0.02 * len(distances_m))
 
-    def __call__(self, coherences: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """With microphone i on channel `order[i]`: errors as (blocks, bins, pairs), and `directions` rows."""
+    def __call__(self, coherences: np.ndarray, order: np.ndarray) -> Fitted:
+        """With microphone i on channel `order[i]`."""
         pairs = len(self._first)
         flat = coherences.reshape(*coherences.shape[:2], -1)
         left = flat.take(order[self._first] * coherences.shape[2] + order[self._second], 2).view(np.float32)
@@ -100,7 +119,7 @@ class Fit:
             for _ in range(2):
                 for index in range(talker, -1, -1):
                     refit(index)
-        return np.abs(left.view(np.complex64)) ** 2, places[0]
+        return Fitted(np.abs(left.view(np.complex64)) ** 2, places[0], shares.mean((1, 2)))
 
 
 def misfit(errors: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hearward.arrays import MicArray
+from hearward.arrays.symmetry import is_symmetry
 from hearward.audio.fit import RATE, Fit, bins_for, chance_errors, coherence, misfit
 from hearward.errors import HearwardError
 
@@ -16,6 +17,8 @@ BLOCKS, LEAST_BLOCKS, LOUD = 12, 6, 3.0
 CLOSE = 1.25
 # How many times better an alternative must fit for the misfit to be called gross.
 GROSS = 1.3
+# With so little diffuse sound and so much direct, the grid's coarseness is most of the error.
+DRY_DIFFUSE, DRY_DIRECT = 0.15, 0.55
 # An order that moves alike channels further apart is believed only from this gain on.
 OVERWHELMING = 1.5
 # The search holds up a live stream, for a time that grows with the square of this.
@@ -37,8 +40,14 @@ class Search:
     def __init__(self, array: MicArray, bins: np.ndarray, coherences: np.ndarray, order: np.ndarray) -> None:
         self.array, self.bins, self.coherences, self.order = array, bins, coherences, order
         self.fit = Fit(array, bins)
-        self.errors, self.places = self.fit(coherences, order)
-        self.misfit = misfit(self.errors)
+        errors, self.places, shares = self.fit(coherences, order)
+        self.misfit = misfit(errors)
+        self.is_exact = False
+        """Whether direct sound alone, as in a simulation without a room, fits as well as anything could."""
+        if shares[0] < DRY_DIFFUSE and shares[1:].sum() > DRY_DIRECT:
+            near = self.fit.directions[np.argsort(-np.bincount(self.places))[:3]]
+            refined = misfit(Fit(array, bins, near=near)(coherences, order).errors)
+            self.is_exact = refined < CLOSE * misfit(chance_errors(coherences, order))
         self._likeness = (np.abs(coherences) ** 2).mean((0, 1))
 
     @property
@@ -47,13 +56,18 @@ class Search:
         return self.misfit / misfit(chance_errors(self.coherences, self.order))
 
     def gain_of(self, order: np.ndarray) -> Rival:
-        gain = self.misfit / misfit(self.fit(self.coherences, order)[0])
+        is_reordering = set(order) == set(self.order)
+        if is_reordering and is_symmetry(self.array, np.argsort(self.order)[order.argsort().argsort()]):
+            return Rival(1.0, order)
+        gain = self.misfit / misfit(self.fit(self.coherences, order).errors)
         # Small timing errors in the hardware can favour a wrong order, but they leave likeness alone.
-        is_suspect = set(order) == set(self.order) and self._spread(order) > self._spread(self.order)
+        is_suspect = is_reordering and self._spread(order) > self._spread(self.order)
         return Rival(min(gain, 1.0) if is_suspect and gain < OVERWHELMING else gain, order)
 
     def best_scale(self, scales: np.ndarray) -> Rival:
-        fits = [misfit(Fit(self.array, self.bins, scale)(self.coherences, self.order)[0]) for scale in scales]
+        fits = [
+            misfit(Fit(self.array, self.bins, scale)(self.coherences, self.order).errors) for scale in scales
+        ]
         return Rival(self.misfit / min(fits), scales[np.argmin(fits)])
 
     def best_signs(self) -> Rival:
@@ -65,7 +79,7 @@ class Search:
         if signs.min() > 0:
             return Rival(1.0, signs)
         return Rival(
-            self.misfit / misfit(self.fit(self.coherences * signs * signs[:, None], self.order)[0]), signs
+            self.misfit / misfit(self.fit(self.coherences * signs * signs[:, None], self.order).errors), signs
         )
 
     def best_order(self, tries: int, rounds: int) -> Rival:
@@ -150,7 +164,7 @@ class MisfitAlarm:
 def _gross_cause(search: Search) -> str | None:
     if search.best_signs().gain > GROSS:
         return "a microphone's polarity seems reversed"
-    if search.excess < CLOSE:
+    if search.excess < CLOSE or search.is_exact:
         return None
     if search.best_order(tries=4, rounds=1).gain > GROSS:
         return "the channels seem to be in another order"

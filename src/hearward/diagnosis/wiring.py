@@ -65,6 +65,8 @@ class Setup:
         if (signs := search.best_signs()).gain > BETTER_SIGNS:
             self._invert(np.flatnonzero(signs.value < 0).tolist())
             search = self.search()
+        if search.is_exact:
+            return search
         fixes = {self._better_order: self._reorder, self._better_scale: self._rescale}
         while found := [(rival, find) for find in fixes if (rival := find(search))]:
             rival, find = max(found, key=lambda pair: pair[0].gain)
@@ -126,7 +128,7 @@ class Setup:
             best = other
         alike = [best.value[order] for order in symmetries(search.array)]
         needed = BETTER_IF_DOUBTFUL if search.array.aperture_m > 2 * WIDE_M else BETTER_ORDER
-        if best.gain < needed or any((order == search.order).all() for order in alike):
+        if best.gain < needed:
             return None
         # Of the orders that sound the same, give the swap or the rotation.
         rolled = [order for order in alike if any((order == rival.value).all() for rival in rivals)]
@@ -179,7 +181,7 @@ def _stray(search: Search, order: np.ndarray | None = None) -> int | None:
     order = search.order if order is None else order
     if len(order) < 4:
         return None
-    errors, chance = search.fit(search.coherences, order)[0], chance_errors(search.coherences, order)
+    errors, chance = search.fit(search.coherences, order).errors, chance_errors(search.coherences, order)
     pairs = np.array(np.triu_indices(len(order), 1))
 
     def excess(among: np.ndarray) -> float:
