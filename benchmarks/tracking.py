@@ -31,9 +31,8 @@ LONGEST_PAUSE_S = 0.3
 SWEEP = {
     "start": (0.8, 1.0, 1.2, 1.4),
     "stop": (0.4, 0.55, 0.7, 0.85),
-    "fall": (0.0, 0.3, 0.4, 0.5, 0.6),
     "confirm_new_s": (0.06, 0.09, 0.12, 0.15),
-    "hold_s": (0.0, 0.04, 0.1, 0.2),
+    "hold_s": (0.0, 0.07, 0.1, 0.2),
     "jump_deg": (15, 22, 26),
 }
 
@@ -217,9 +216,7 @@ def main() -> None:
 
     show("default", figures)
     plain = measure(scenes, Heard.untracked)
-    print(
-        f"Without tracking, F1 is {plain['F1']:.2f}, crowd F1 {plain['crowd F1']:.2f}, walk F1 {plain['walk F1']:.2f}."
-    )
+    print("no tracking:", ", ".join(f"{name} {plain[name]:.2f}" for name in plain if "F1" in name))
     for name, values in SWEEP.items() if args.sweep else ():
         for value in values:
             settings = replace(Tracking(), **{name: value})

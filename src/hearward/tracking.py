@@ -8,7 +8,7 @@ This runs on every frame, on a few numbers at a time, where plain Python is far 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hearward.results import Talker
 
@@ -17,7 +17,7 @@ from hearward.results import Talker
 class Tracking:
     """The tracker's settings. `start` and `stop` are multiples of the method's threshold."""
 
-    start: float = 1.0
+    start: float = 1.2
     """A talker is reported from when its peak has reached this score,"""
     confirm_s: float = 0.06
     """and has lasted this long at a known place,"""
@@ -25,12 +25,10 @@ class Tracking:
     """this long at a new one,"""
     confirm_beside_s: float = 0.5
     """or this long right beside a talker, whose own peak may have split."""
-    stop: float = 0.7
+    stop: float = 0.55
     """It is reported for as long as its peak stays over this score,"""
-    hold_s: float = 0.04
-    """and this much longer,"""
-    fall: float = 0.5
-    """unless the peak falls to this share of its recent height."""
+    hold_s: float = 0.07
+    """and this much longer."""
     fresh: float = 0.85
     """A peak under this share of its recent height is fading."""
     height_s: float = 3.0
@@ -44,6 +42,8 @@ class Tracking:
     """The time constants of the alpha-beta filter that follows a track's azimuth and speed."""
     walking_deg_s: float = 12.0
     """A track that turns faster than this is taken to walk on through a pause,"""
+    haste: float = 1.5
+    """at up to this multiple of its speed,"""
     walk_on_s: float = 2.5
     """for at most this long. After that only its place is remembered."""
     places: int = 32
@@ -55,8 +55,6 @@ SETTLE_S = 0.2
 A_MOMENT_S = 0.8
 # Tracks whose distances from a peak differ by less than this fit it equally well.
 SAME_PLACE_DEG = 6.0
-# A peak that has fallen must win back this share of its height to count again.
-RECOVERY = 0.15
 # When the count is capped, a talker gives way only to one that scores this much more.
 INCUMBENT_LEAD = 0.25
 
@@ -105,14 +103,11 @@ class Tracker:
         for track in unseen:
             if track.speaking and time_s - track.seen_s <= settings.hold_s:
                 self._present.append(track)
-            else:
-                self._silence(track)
+            elif track.track_id:
+                self._silent.append(track)
+                del self._silent[: -settings.places]
         for track in self._present:
-            score = track.peak.confidence
-            if track.speaking:
-                if score < settings.fall * track.height:
-                    self._silence(track)
-            elif score >= self._start and score >= (settings.fall + RECOVERY) * track.height:
+            if not track.speaking and track.fresh_s == time_s and track.peak.confidence >= self._start:
                 self._confirm(track, time_s)
         return self._report(time_s, [track for track in self._present if track.speaking])
 
@@ -167,13 +162,6 @@ class Tracker:
             track.speed_deg_s += self._speed_gain * error_deg
         track.total_s += self._frame_s
 
-    def _silence(self, track: _Track) -> None:
-        """Put a track's identity by. What is left of its peak belongs to no one."""
-        if track.track_id:
-            self._silent.append(replace(track))
-            del self._silent[: -self._settings.places]
-        track.track_id, track.speaking, track.speed_deg_s, track.total_s = 0, False, 0.0, 0.0
-
     def _confirm(self, track: _Track, time_s: float) -> None:
         """Start reporting a track that has lasted, under the id of the talker that it continues."""
         settings, peak, lasted_s = self._settings, track.peak, time_s - track.since_s
@@ -184,11 +172,12 @@ class Tracker:
             if other.speaking:
                 if other.fresh_s < time_s and other.peak.confidence < peak.confidence:
                     fading.append(other)
-                elif (
-                    lasted_s < settings.confirm_beside_s
-                    and self._gap_deg(other, peak, time_s) < settings.gate_deg
-                ):
-                    return
+                elif lasted_s < settings.confirm_beside_s:
+                    walks = abs(other.speed_deg_s) > settings.walking_deg_s
+                    if self._gap_deg(other, peak, time_s) < (
+                        settings.jump_deg if walks else settings.gate_deg
+                    ):
+                        return
         if known := self._recall(self._silent + fading, peak, time_s):
             track.track_id, track.total_s, track.reported_s = known.track_id, known.total_s, known.reported_s
             if time_s - known.fresh_s < settings.walk_on_s:
@@ -199,7 +188,7 @@ class Tracker:
                     known.fresh_s,
                     known.since_s,
                 )
-                known.track_id, known.speaking, known.since_s = 0, False, time_s
+                known.track_id, known.speaking, known.since_s, known.speed_deg_s = 0, False, time_s, 0.0
             else:
                 self._silent.remove(known)
         track.speaking = known is not None or lasted_s >= settings.confirm_new_s
@@ -220,6 +209,6 @@ class Tracker:
         """How far a peak is from where a track may be: where it was last heard, or along its way."""
         ahead_deg, pause_s = (peak.azimuth_deg - track.azimuth_deg + 180) % 360 - 180, time_s - track.fresh_s
         if abs(track.speed_deg_s) > self._settings.walking_deg_s and pause_s < self._settings.walk_on_s:
-            low_deg, high_deg = sorted((0.0, track.speed_deg_s * pause_s))
+            low_deg, high_deg = sorted((0.0, self._settings.haste * track.speed_deg_s * pause_s))
             ahead_deg -= min(max(ahead_deg, low_deg), high_deg)
         return abs(ahead_deg)

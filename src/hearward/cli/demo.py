@@ -1,6 +1,5 @@
 """`hearward demo`."""
 
-from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import Annotated
@@ -21,15 +20,15 @@ def command(
     """Locate the talkers of a short scene that ships with hearward. With --web, watch it live."""
     import soundfile
 
-    from hearward import Locator, demo, load_array, locate
+    from hearward import Locator, demo, locate
 
-    array = replace(load_array(demo.DESCRIPTION), name="4-microphone ring")
+    array = demo.array()
     print(demo.ABOUT, end="\n\n", flush=True)
     if web:
         from hearward.live.stream import Source, paced
 
         audio, rate = soundfile.read(demo.AUDIO, dtype="float32")
-        source = Source("demo scene, simulated", rate, len(array), paced(repeat(audio), rate))
+        source = Source(demo.NAME, rate, len(array), paced(repeat(audio), rate))
         listen.present(source, Locator(array, rate), "table", web=(web_host, web_port))
         return
 

@@ -2,16 +2,23 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from hearward.arrays import MicArray, load_array
 from hearward.directions import azimuth_gap_deg
 from hearward.results import Turn
 
 AUDIO = Path(__file__).with_name("scene.flac")
 DESCRIPTION = Path(__file__).with_name("scene.json")
 """The array, as a geometry file, and the true turns."""
+NAME = "demo scene, simulated"
 ABOUT = "Two synthetic voices in a simulated room. They overlap, and one changes place."
 MATCH_DEG = 20.0
+
+
+def array() -> MicArray:
+    return replace(load_array(DESCRIPTION), name="4-microphone ring")
 
 
 def true_turns() -> list[Turn]:
