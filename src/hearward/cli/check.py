@@ -38,7 +38,9 @@ def command(
 def _text(report: "Report") -> str:
     lines = ["channel  microphone  level dBFS  state"]
     for number, (level_db, microphone, remarks) in enumerate(report.channels):
-        state = ", ".join(remarks) or ("not used" if microphone is None else "ok")
+        if microphone is None:  # an idle loopback is silent, which is no fault
+            remarks = ("not used", *("silent" if remark == "dead" else remark for remark in remarks))
+        state = ", ".join(remarks) or "ok"
         lines.append(
             f"{number:7}  {'-' if microphone is None else microphone:>10}  {level_db:10.1f}  {state}"
         )
