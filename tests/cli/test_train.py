@@ -69,7 +69,7 @@ def test_without_speech_it_trains_on_noise_says_the_cost_and_resumes(tmp_path, c
     command(out, steps=1, **options)
     assert "over 30 points" in caplog.text
     assert described(out)["training"]["recipe"]["sources"] == "noise"
-    command(out, steps=3, **options)
+    command(out, steps=3, **options | {"batch_frames": 8})
     curves = EventAccumulator(str(out / "tensorboard")).Reload()
     assert [point.step for point in curves.Scalars("loss/training")] == [1, 2, 3]
     assert len(Locator(PAIR, model=out).grid_deg) == 37

@@ -84,6 +84,9 @@ def command(
     batch_frames: Annotated[
         int | None, Option(min=1, help="By default 512, or 4000 for sequences.", rich_help_panel=PHASE_MAP)
     ] = None,
+    sequence_frames: Annotated[
+        int | None, Option(min=1, max=2000, help="By default 200, which is 2 s.", rich_help_panel=PHASE_MAP)
+    ] = None,
     workers: Workers = 0,
     seed: Seed = 0,
 ) -> None:
@@ -97,7 +100,15 @@ def command(
     microphones = None if array is None else load_array(array, channels, scale=scale)
     folders = SpeechFolders.find(speech, valid_speech)
     if arch == "steered":
-        if sources or white_noise or always_two or half_circle or batch_frames or short_run:
+        if (
+            sources
+            or white_noise
+            or always_two
+            or half_circle
+            or batch_frames
+            or sequence_frames
+            or short_run
+        ):
             raise HearwardError("--short-run and the options for phase-map networks do not apply to steered.")
         train_steered(microphones, folders, noise, out, steps, minutes, seed, workers)
     else:
@@ -111,7 +122,7 @@ def command(
             "white" if white_noise else "diffuse",
             (2,) if always_two else Recipe.source_counts,
         )
-        settings = PhaseMapSettings(arch, recipe, half_circle, batch_frames, seed=seed)
+        settings = PhaseMapSettings(arch, recipe, half_circle, batch_frames, sequence_frames, seed=seed)
         settings = settings.for_short_run() if short_run else settings
         train_phase_map(microphones, folders, settings, out, steps, minutes, workers)
     print(out)

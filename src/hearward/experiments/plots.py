@@ -77,7 +77,10 @@ def tolerance_plot(figure: Figure, rows: list[Row]) -> Canvas:
         ):
             inaccuracy = [100 - row[f"within_{deg}"] for deg in TOLERANCES_DEG]
             axes.plot(TOLERANCES_DEG, inaccuracy, f".-C{methods.index(row['method'])}", label=row["method"])
-        axes.set(xlabel="tolerance (°)", ylabel="inaccuracy (%)", yscale="log", ylim=(0.5, 100))
+        axes.set(xlabel="tolerance (°)", ylabel="inaccuracy (%)", yscale="log")
+        least = axes.dataLim.ymin
+        axes.set_ylim(10 if least > 10 else 1 if least > 1 else 0.1, 100)
+        axes.yaxis.set_minor_formatter("{x:g}" if least > 10 else "")
         axes.yaxis.set_major_formatter("{x:g}")
         place = f"{distance_m:g} m, " if distance_m else ""
         axes.set_title(f"{microphones} microphones, {talkers} talking, {place}{snr_db} dB", size=10)

@@ -46,7 +46,8 @@ class PhaseMapSettings:
     half_circle: bool = False
     batch_frames: int | None = None
     """By default 512 for single frames, and 4000 for sequences."""
-    sequence_frames: int = PAPER_SEQUENCE_FRAMES
+    sequence_frames: int | None = None
+    """By default 200."""
     learning_rate: float = 0.001
     cooldown: float = 0.0
     """Over this last share of the budget, the rate falls to 0."""
@@ -55,9 +56,8 @@ class PhaseMapSettings:
 
     def for_short_run(self) -> "PhaseMapSettings":
         """More updates and more scenes from the same frames, and responses that are quick to make."""
-        return replace(
-            self, batch_frames=self.batch_frames or 400, sequence_frames=50, cooldown=0.4, images_s=0.1
-        )
+        batch, sequence = self.batch_frames or 400, self.sequence_frames or 50
+        return replace(self, batch_frames=batch, sequence_frames=sequence, cooldown=0.4, images_s=0.1)
 
 
 def class_grid_deg(array: MicArray, half_circle: bool) -> np.ndarray:
@@ -110,7 +110,7 @@ class PhaseMapTask(Task):
         self._grid_deg = class_grid_deg(array, settings.half_circle)
         self._stft, self._averaging = paper_decoding(architecture)
         still = not architecture.context
-        self._frames = FRAMES_PER_STILL_SCENE if still else settings.sequence_frames
+        self._frames = FRAMES_PER_STILL_SCENE if still else settings.sequence_frames or PAPER_SEQUENCE_FRAMES
         batch_frames = settings.batch_frames or (512 if still else 4000)
         if batch_frames % self._frames:
             raise HearwardError(
@@ -120,10 +120,11 @@ class PhaseMapTask(Task):
         self.paper_frames = PAPER_STILL_FRAMES if still else PAPER_SEQUENCES * PAPER_SEQUENCE_FRAMES
         self._piece_frames = PIECE_ROWS // sum(architecture.rows)
         self.settings = asdict(settings) | {
-            "batch_frames": batch_frames,
             "images_s": None if math.isinf(settings.images_s) else settings.images_s,
             "array": array.positions_m.tolist(),
         }
+        # A run may go on with other sizes: short sequences teach directions sooner, and long ones forgetting.
+        del self.settings["batch_frames"], self.settings["sequence_frames"]
         banks = [
             ResponseBank(array, self._grid_deg, each, settings.images_s) for each in (TRAINING, VALIDATION)
         ]
@@ -181,7 +182,7 @@ class PhaseMapTask(Task):
             self._threshold(network),
             self._array.positions_m.tolist(),
             {"averaging": self._averaging},
-            training,
+            training | {"batch_frames": self.frames_per_step, "scene_frames": self._frames},
         )
         inputs = {"phases": self._validation[0]["phases"][:1, :3]}
         state = {"state": torch.zeros(1, *network.state_shape)}
