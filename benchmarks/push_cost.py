@@ -16,9 +16,9 @@ from hearward.formats import FORMATS, open_writer
 from hearward.tracking import Tracker
 
 
-def least_s(work: Callable[[], object]) -> float:
+def least_s(work: Callable[[], object], runs: int = 5) -> float:
     took_s = []
-    for _ in range(5):
+    for _ in range(runs):
         start_s = time.process_time()
         work()
         took_s.append(time.process_time() - start_s)
@@ -31,7 +31,7 @@ def push_s(locator: Locator, audio: np.ndarray, size: int) -> float:
         for start in range(0, len(audio), size):
             locator.push(audio[start : start + size])
 
-    return least_s(work)
+    return least_s(work, 1)
 
 
 def main() -> None:
@@ -40,7 +40,11 @@ def main() -> None:
     duration_s = len(scene) / scene_rate
     for rate in 16_000, 48_000:
         audio, locator = soxr.resample(scene, scene_rate, rate), Locator(demo.DESCRIPTION, rate)
-        whole_s, live_s = push_s(locator, audio, len(audio)), push_s(locator, audio, round(0.032 * rate))
+        # In turns, so that a slow spell of the machine falls on both.
+        runs_s = [
+            [push_s(locator, audio, size) for size in (len(audio), round(0.032 * rate))] for _ in range(7)
+        ]
+        whole_s, live_s = np.min(runs_s, 0)
         print(
             f"{rate} Hz: {1000 * whole_s / duration_s:.2f} ms/s whole, {1000 * live_s / duration_s:.2f}"
             f" in 32 ms blocks: {live_s / whole_s:.2f} times"

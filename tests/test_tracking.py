@@ -53,6 +53,11 @@ def test_a_walker_does_not_take_the_id_of_a_seat_that_they_pass():
     assert ids(track([voice(0, 1, 120), voice(2, 7, 0, 30), voice(10, 11, 120)], 12)) == [1, 2, 1]
 
 
+def test_close_neighbours_who_answer_at_once_keep_their_own_ids():
+    voices = [voice(0, 2, 100), voice(2.2, 4, 120), voice(4.2, 6, 100), voice(6.2, 8, 120)]
+    assert ids(track(voices, 8)) == [1, 2, 1, 2]
+
+
 def test_two_who_cross_keep_their_ids():
     first, second = voice(0, 6, 0, 30), voice(0.5, 6, 180, -30, 0.8)
     frames = {t: now for t, now in track([first, second], 6).items() if abs(t - 3) > 0.5}

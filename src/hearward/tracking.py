@@ -35,12 +35,12 @@ class Tracking:
     """The time in which that height is forgotten."""
     gate_deg: float = 15.0
     """A peak further than this from a track is someone else,"""
-    jump_deg: float = 22.0
-    """or than this, if the track was heard a moment ago."""
-    azimuth_s: float = 0.15
-    speed_s: float = 0.6
+    jump_deg: float = 25.0
+    """or than this, if the track was heard a moment ago, and is walking or too young to tell."""
+    azimuth_s: float = 0.25
+    speed_s: float = 0.8
     """The time constants of the alpha-beta filter that follows a track's azimuth and speed."""
-    walking_deg_s: float = 12.0
+    walking_deg_s: float = 8.0
     """A track that turns faster than this is taken to walk on through a pause,"""
     haste: float = 1.5
     """at up to this multiple of its speed,"""
@@ -52,7 +52,7 @@ class Tracking:
 
 # Speed is not measured until a peak has settled.
 SETTLE_S = 0.2
-A_MOMENT_S = 0.8
+A_MOMENT_S, YOUNG_S = 0.8, 1.0
 # Tracks whose distances from a peak differ by less than this fit it equally well.
 SAME_PLACE_DEG = 6.0
 # When the count is capped, a talker gives way only to one that scores this much more.
@@ -198,7 +198,9 @@ class Tracker:
         settings, gaps_deg = self._settings, {}
         for track in tracks:
             gap_deg = self._gap_deg(track, peak, time_s)
-            if gap_deg < (settings.jump_deg if time_s - track.fresh_s < A_MOMENT_S else settings.gate_deg):
+            may_walk = abs(track.speed_deg_s) > settings.walking_deg_s or track.total_s < YOUNG_S
+            may_jump = may_walk and time_s - track.fresh_s < A_MOMENT_S
+            if gap_deg < (settings.jump_deg if may_jump else settings.gate_deg):
                 gaps_deg[track] = gap_deg
         near = [track for track in gaps_deg if gaps_deg[track] < min(gaps_deg.values()) + SAME_PLACE_DEG]
         # So that ids which share a place do not take turns: who has just paused, else who is heard most.

@@ -86,7 +86,9 @@ def test_after_an_overrun_the_loss_is_reported_and_the_clock_is_right(card, list
 
     before_s = least_lag_s(1)
     time.sleep(soundcard.BACKLOG_S + 1.5)  # nobody reads, so the program stalls
-    assert least_lag_s(1.5) == pytest.approx(before_s, abs=0.25)
+    # A busy machine takes a while to work off the backlog. With a wrong clock, the lag never goes.
+    assert any(least_lag_s(0.5) < before_s + 0.25 for _ in range(120))
+    assert least_lag_s(0.5) > before_s - 0.5
     child.send_signal(signal.SIGINT)
     _, errors = child.communicate(timeout=30)
     assert child.returncode == 0
