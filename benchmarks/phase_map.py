@@ -1,6 +1,6 @@
 """What the papers' networks cost on one core: to stream, and to train beside making their data.
 
-Usage: python benchmarks/phase_map.py stream | python benchmarks/phase_map.py train SPEECH_DIR
+Usage: python benchmarks/phase_map.py stream [ARCH...] | python benchmarks/phase_map.py train SPEECH_DIR
 """
 
 import sys
@@ -24,7 +24,7 @@ STREAM_ONLY = [(LINE, f"cnn{layers}") for layers in range(2, 7)]
 STREAM_ONLY += [(TRIANGLE, "cnn-lstm-b"), (TRIANGLE, "cnn-lstm-b-prime"), (SQUARE, "cnn-lstm")]
 
 
-def least_cpu_s(job, repeats=3) -> float:
+def least_cpu_s(job, repeats=5) -> float:
     """The first call also warms the caches."""
     times_s = []
     for _ in range(repeats):
@@ -39,11 +39,11 @@ def push_all(locator: Locator, blocks: list[np.ndarray]) -> None:
         locator.push(block)
 
 
-def stream() -> None:
+def stream(*archs: str) -> None:
     phase_map_task.VALIDATION_SCENES = 1
-    print("seconds per second of audio, and against cnn7: a frame at a time | a second at a time")
+    print("seconds per second of audio, and against the first: a frame at a time | a second at a time")
     baseline_s = None
-    for array, arch in CASES + STREAM_ONLY:
+    for array, arch in (case for case in CASES + STREAM_ONLY if case[1] in (archs or case)):
         with TemporaryDirectory() as folder:
             PhaseMapTask(array, PhaseMapSettings(arch, Recipe("noise")).for_short_run()).export(
                 Path(folder), {}

@@ -1,6 +1,6 @@
 """Sort a model's errors on hard simulated scenes by cause. Design choices and thresholds are made on these.
 
-    python benchmarks/validation.py SPEECH_DIR [--noise DIR] [--model DIR] [--scenes N] [--seed N]
+    python benchmarks/validation.py SPEECH_DIR [--noise DIR] [--model DIR] [--scenes N] [--seed N] [--offline]
 
 Every frame counts, except those within 0.2 s of a talker's start or end. `miss` is the share of talkers with
 no estimate within 10 degrees when the count is given. `f1`, at 15 degrees, is for tracks, count not given.
@@ -68,9 +68,9 @@ def causes(array, scene, count):
     yield f"solid body {scene.flaws.solid_body}"
 
 
-def tally(array, scene, audio, model, totals):
+def tally(array, scene, audio, totals, **common):
     def run(**options):
-        return settled(Locator(array, model=model, **options).push(audio), array, scene)
+        return settled(Locator(array, **common, **options).push(audio, last=True), array, scene)
 
     by_count = defaultdict(Counter)
     for (strongest, truth), (found, _) in zip(run(talkers=4), run(), strict=True):
@@ -115,8 +115,10 @@ def arguments(description):
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--offline", action="store_true")
+    args = parser.parse_args()
     totals = defaultdict(Counter)
     for array, scene, audio in scenes(Sounds.load(args.speech, args.noise, 0.2), args.scenes, args.seed):
-        tally(array, scene, audio, args.model, totals)
+        tally(array, scene, audio, totals, model=args.model, offline=args.offline)
     report(totals)

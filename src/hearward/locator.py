@@ -12,7 +12,8 @@ from hearward.audio.intake import Intake
 from hearward.audio.stft import StftStream
 from hearward.errors import HearwardError
 from hearward.methods import Method, Scores, open_method
-from hearward.results import Frame
+from hearward.methods.look_ahead import LookAhead
+from hearward.results import Frame, Talker
 from hearward.selection import Sector, Selection
 from hearward.tracking import Tracker
 
@@ -29,6 +30,7 @@ class Locator:
     `max_talkers` caps how many are reported at once. `talkers` is for evaluation: it skips detection and
     tracking, and gives that many directions in every frame that has any sound. `rotate_deg` is added to every
     azimuth. Nothing is reported in `ignore_deg`: (from, to) sectors, counter-clockwise and after rotation.
+    `offline` makes fewer errors by holding each frame back for half a second: call `finish` for the last.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Locator:
         max_talkers: int = 4,
         rotate_deg: float = 0.0,
         ignore_deg: Iterable[Sector] = (),
+        offline: bool = False,
     ) -> None:
         for name, count in ("talkers", 1 if talkers is None else talkers), ("max_talkers", max_talkers):
             if not isinstance(count, Integral) or not 1 <= count <= MOST_TALKERS:
@@ -57,7 +60,7 @@ class Locator:
         self._selection = Selection(self.array, self.method.grid_deg, rotate_deg, self.ignore_deg)
         self.grid_deg = self._selection.grid_deg
         """The rising azimuths that a frame's scores belong to."""
-        self._talkers, self._max_talkers = talkers, max_talkers
+        self._talkers, self._max_talkers, self._offline = talkers, max_talkers, offline
         self.reset()
 
     def reset(self) -> None:
@@ -65,6 +68,7 @@ class Locator:
         self._intake = Intake(self.array, self.rate, self.method.stft.rate)
         self._stft = StftStream(self.method.stft, len(self.array), self.method.stride)
         self._tracker = Tracker(self.method.threshold, self.frame_s, self._max_talkers)
+        self._look_ahead = LookAhead(self.frame_s, len(self.grid_deg)) if self._offline else None
         self._frame_count = 0
         self._channel_count = self.array.stream_width
         self._has_ended = False
@@ -88,6 +92,8 @@ class Locator:
                     frames += self._frames(self.method.push(spectra if whole else spectra[:, working]))
         if len(block):
             self._channel_count = len(block[0])
+        if last and self._look_ahead:
+            frames += self._decide(self._look_ahead.finish())
         self._has_ended = last
         return frames
 
@@ -119,6 +125,9 @@ class Locator:
         return self._frames(Scores(np.zeros((count, len(self.grid_deg)), np.float32)))
 
     def _frames(self, scores: Scores) -> list[Frame]:
+        return self._decide(self._look_ahead.push(scores) if self._look_ahead else scores)
+
+    def _decide(self, scores: Scores) -> list[Frame]:
         if self._talkers:
             found = self._selection.strongest(scores, self._talkers)
         else:
@@ -128,6 +137,10 @@ class Locator:
         for peaks, values in zip(found, self._selection.scores(scores), strict=True):
             self._frame_count += 1
             time_s = self._frame_count * self.frame_s
-            talkers = tuple(peaks) if self._talkers else self._tracker.step(time_s, peaks)
+            talkers = self._calibrated(peaks if self._talkers else self._tracker.step(time_s, peaks))
             frames.append(tuple.__new__(Frame, (time_s, talkers, values, tuple(peaks))))
         return frames
+
+    def _calibrated(self, talkers: Iterable[Talker]) -> tuple[Talker, ...]:
+        confidence = self.method.confidence
+        return tuple([tuple.__new__(Talker, (t[0], t[1], confidence(t[2]), t[3])) for t in talkers])

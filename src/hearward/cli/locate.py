@@ -37,6 +37,12 @@ def command(
     method: options.Method = None,
     model: options.Model = None,
     talkers: options.Talkers = None,
+    offline: Annotated[
+        bool,
+        Option(
+            "--offline", help="Look half a second ahead, for fewer errors.", rich_help_panel=options.METHOD
+        ),
+    ] = False,
     format: Annotated[
         str | None,
         Option(
@@ -71,7 +77,7 @@ def command(
     format = format or ("csv" if out else "table")
     writer_class(format, talkers)
     microphones = load_array(array, channels, scale=scale, invert=invert)
-    chosen: dict[str, Any] = {"talkers": talkers, "max_talkers": max_talkers}
+    chosen: dict[str, Any] = {"talkers": talkers, "max_talkers": max_talkers, "offline": offline}
     chosen |= {"rotate_deg": rotate, "ignore_deg": options.sectors(ignore)}
     if out is None:
         if workers or scheduler or any(path.is_dir() for path in audio):

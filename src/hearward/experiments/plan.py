@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hearward.arrays import MicArray
+from hearward.arrays import MicArray, load_array
 from hearward.simulation.phase_map_scenes import ORIGINAL_RECIPE, Recipe
 
 Test = Literal["diffuse", "babble", "blocks"]
@@ -66,4 +66,4 @@ FIGURES = {
 UMA_16_PITCH_M = 0.042
 TRIANGLE = MicArray(UMA_16_PITCH_M * np.array([[1, 0, 0], [0, 0, 0], [0, 1, 0]]), "triangle")
 SQUARE = MicArray(UMA_16_PITCH_M * np.array([[x, y, 0] for y in range(3) for x in range(3)]), "square")
-LINE = MicArray(0.02 * np.array([[x, 0, 0] for x in range(8)]), "line")
+LINE = load_array("line:8:20mm")

@@ -1,5 +1,6 @@
 """What every method is: spectra in, a score per direction out."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -27,6 +28,14 @@ class Method(ABC):
     """STFT frames for each frame of scores."""
     threshold: float = 0.5
     """A peak with this score is a talker."""
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """The slope and offset that turn a peak's log odds into those of its being right."""
+
+    def confidence(self, score: float) -> float:
+        """The chance that a peak is within 10 degrees of a talker, if the method is calibrated."""
+        slope, offset = self.calibration
+        weight = math.exp(offset) * score**slope
+        return weight / (weight + max(1 - score, 0.0) ** slope)
 
     @abstractmethod
     def push(self, spectra: np.ndarray) -> Scores:

@@ -22,6 +22,7 @@ class Steered(Method):
         description.check_array(array)
         self.array = array
         self.threshold = description.threshold
+        self.calibration = tuple(description.settings.get("calibration", self.calibration))
         self._graph = Graph(folder)
         self._working: tuple[int, ...] = ()
         self.use_microphones(tuple(range(len(array))))

@@ -33,7 +33,8 @@ TARGET_WIDTH_DEG = 4.5
 # Truth lags by the sound's travel and half a window: nothing can be known sooner.
 TRUTH_LAG_S = 0.04
 ELEVATION_WEIGHT, DIRECT_SHARE_WEIGHT = 0.02, 0.1
-THRESHOLD = 0.3
+# Chosen for the shipped weights with benchmarks/validation.py and benchmarks/confidence.py.
+THRESHOLD, CALIBRATION = 0.3, (1.0, 0.0)
 WEIGHTS_FILE = "weights.npz"
 
 
@@ -164,7 +165,14 @@ class SteeredTask(Task):
         copy = Learner()
         load_weights(copy, folder)
         description = Description(
-            "steered", "steered", STFT, GRID_DEG.tolist(), THRESHOLD, self._positions_m, training=training
+            "steered",
+            "steered",
+            STFT,
+            GRID_DEG.tolist(),
+            THRESHOLD,
+            self._positions_m,
+            {"calibration": CALIBRATION},
+            training,
         )
         export_steered(copy.steered, folder, description)
 
