@@ -3,16 +3,18 @@ import pytest
 import torch
 
 from hearward import load_array
-from hearward.directions import unit_vector
+from hearward.directions import diffuse_coherence, unit_vector
 from hearward.methods import open_method
 from hearward.methods.model import DEFAULT_MODEL
-from hearward.methods.steering import GRID_DEG, STFT, steering_tables
+from hearward.methods.steering import BAND_HZ, FIRST_BIN, GRID_DEG, LOADING, STFT, rings, steering_tables
 from hearward.simulation.room import Room
 from hearward.simulation.scene import Scene, Turn
-from hearward.training.steered_features import Tables
+from hearward.simulation.waveform import Sounds
+from hearward.training.steered_examples import draw_clips, targets
+from hearward.training.steered_features import Tables, split_cells, steer
 from hearward.training.steered_network import State, Streaming
 from hearward.training.steered_sums import sum_maps
-from hearward.training.steered_task import Learner, load_weights, targets
+from hearward.training.steered_task import Learner, load_weights
 
 TETRAHEDRON = 0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 
@@ -33,6 +35,31 @@ def test_the_shipped_graph_in_pieces_equals_the_torch_network_on_the_whole(array
     assert scores.values.max() > 0.2
     np.testing.assert_allclose(scores.values, expected[0], atol=1e-3)
     np.testing.assert_allclose(scores.elevation_deg, expected[1], atol=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cell_s_fit_is_the_whitened_beam_s_share_of_its_coherence(seed):
+    rng = np.random.default_rng(seed)
+    array, band, azimuth = load_array(rng.uniform(-0.03, 0.03, (5, 3))), rng.integers(12), rng.integers(64)
+    spectra = rng.normal(size=(2, 5, 514)).astype("f4")
+    tables = Tables(**{name: torch.from_numpy(table) for name, table in steering_tables(array).items()})
+    maps = steer(split_cells(torch.from_numpy(spectra)).unit, tables)
+
+    cell = np.hstack(spectra.view("c8")[..., FIRST_BIN + 3 * band :][..., :3])
+    cell /= np.linalg.norm(cell, axis=1, keepdims=True)
+    elevations_deg, distances_m = rings(array)
+    source_m = distances_m[0] * unit_vector(GRID_DEG[azimuth], elevations_deg[0])
+    wave = np.exp(-2j * np.pi * BAND_HZ[band] / 343 * np.linalg.norm(source_m - array.centred_m, axis=1))
+    whitener = np.linalg.inv(diffuse_coherence(array.centred_m, BAND_HZ)[band] + LOADING * np.eye(5))
+    beam = np.linalg.norm(wave.conj() @ whitener @ cell) ** 2 / (wave.conj() @ whitener @ wave).real
+    assert maps.values[band, 0, azimuth] + maps.means[band, 0, 0] == pytest.approx(beam, rel=0.01)
+    assert maps.traces[band, 0, 0] == pytest.approx(np.trace(whitener @ cell @ cell.conj().T).real, rel=1e-3)
+
+
+def test_clips_hold_voices_and_noises_without_any(voice_folder):
+    rng, sounds = np.random.default_rng(0), Sounds.load(voice_folder)
+    has_voice = torch.cat([draw_clips(rng, sounds)["voice"].amax(0) for _ in range(3)])
+    assert 0.1 < has_voice.mean() < 0.7
 
 
 def test_the_fused_sums_have_the_values_and_gradients_of_the_plain_formula():

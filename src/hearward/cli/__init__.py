@@ -9,8 +9,8 @@ import typer
 from hearward.errors import HearwardError
 
 # Each is the function `command` of the module of that name, in the order that the help lists them.
-COMMANDS = ("demo", "locate", "listen", "check", "arrays", "devices")
-COMMANDS += ("simulate", "corpus", "train", "evaluate", "reproduce")
+COMMANDS = ["demo", "locate", "listen", "check", "arrays", "devices"]
+COMMANDS += ["simulate", "corpus", "train", "evaluate", "reproduce"]
 EXTRAS = {
     "numba": "simulate",
     "platformdirs": "simulate",

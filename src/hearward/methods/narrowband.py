@@ -105,7 +105,7 @@ class Narrowband(Averaged):
         scale = 1 / np.sqrt(self._smooth_power(power) + NEGLIGIBLE)
         coherence = np.abs(cross) * scale[..., self._first] * scale[..., self._second]
         # Anything looks coherent until the smoothing has filled.
-        filled = self._smooth_heard(power.any((1, 2)).astype(np.float32))
+        filled = self._smooth_heard(np.asarray(power.any((1, 2)), np.float32))
         mean_square = np.einsum("tfp,tfp->tf", coherence, coherence) / cross.shape[2]
         return filled[:, None] * mean_square > self._source_coherence
 

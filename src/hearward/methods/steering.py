@@ -1,7 +1,7 @@
 """Everything that the `steered` network knows about an array, as tables that its graph takes as inputs.
 
-The spectrum is cut into bands of three bins. In each band and frame the microphones' coherence matrix R is a
-vector: the real part for each pair, then the imaginary parts, then a 1. One matrix per band maps that to
+A cell is three bins of two frames. The microphones' coherence matrix R in a cell is Hermitian, so the real
+matrix Re R + Im R holds all of it. Flattened, that is a vector, and one matrix per band maps it to
 
     fit(u) = a' W R W a / (a' W a * trace(W R)),
 
@@ -26,7 +26,8 @@ LOADING = 0.3
 # A grid point stands for directions this far around it, which blunts beams narrower than the grid.
 SPREAD_RAD = 0.03
 FAR_M, NEAR_M = 4.0, 0.9
-TRAITS = 9
+TRAITS = 11
+ELEVATION_SCALE_DEG = 30.0
 
 
 def rings(array: MicArray) -> tuple[list[float], list[float]]:
@@ -46,7 +47,7 @@ def rings(array: MicArray) -> tuple[list[float], list[float]]:
             else [4, 22, 35, 50]
         )
     else:
-        elevations = [-24, 0, 22, 48] if array.aperture_m < 0.15 else [-27, -12, 0, 12, 28, 48]
+        elevations = [-26, 0, 24, 50] if array.aperture_m < 0.15 else [-30, -14, 0, 14, 30, 50]
     return [float(elevation) for elevation in elevations], [max(FAR_M / 2, 4 * array.aperture_m)] * len(
         elevations
     )
@@ -54,7 +55,7 @@ def rings(array: MicArray) -> tuple[list[float], list[float]]:
 
 def steering_tables(array: MicArray) -> dict[str, np.ndarray]:
     count = len(array)
-    first, second = np.triu_indices(count, 1)
+    apart = ~np.eye(count, dtype=bool)
     elevations_deg, distances_m = np.array(rings(array))[..., None]
     sources_m = (unit_vector(GRID_DEG, elevations_deg) * distances_m[..., None]).reshape(-1, 3)
     paths_m = np.linalg.norm(sources_m - array.centred_m[:, None], axis=-1)
@@ -66,30 +67,31 @@ def steering_tables(array: MicArray) -> dict[str, np.ndarray]:
     white_real, white_imaginary = whitener @ real, whitener @ imaginary
     gains = (real * white_real + imaginary * white_imaginary).sum(1, keepdims=True)
     beams = (white_real + 1j * white_imaginary) / np.sqrt(gains)
-    spacings = wavenumbers[:, None] * array.distances_m[first, second]
-    taper = 2 * np.exp(-0.5 * (spacings * SPREAD_RAD) ** 2, dtype=np.float32)
-    pairs = beams[:, first] * beams.conj()[:, second] * taper[..., None]
-    steering = np.concatenate([pairs.real, pairs.imag, np.square(np.abs(beams)).sum(1, keepdims=True)], 1)
+    spacings = wavenumbers[:, None, None] * array.distances_m
+    taper = np.exp(-0.5 * (spacings * SPREAD_RAD) ** 2, dtype=np.float32)
+    steering = np.empty((BANDS, count**2, len(sources_m)), np.float32)
+    for index, row in enumerate(np.split(steering, count, 1)):
+        row[:] = ((1 - 1j) * beams[:, index, None] * beams.conj()).real * taper[:, index, :, None]
     mean = steering.mean(2)
-    trace = np.c_[2 * whitener[:, first, second], np.zeros_like(taper), np.trace(whitener, axis1=1, axis2=2)]
+    steering -= mean[..., None]
+    heights = elevations_deg[:, 0] / ELEVATION_SCALE_DEG
     traits = [
         BAND_HZ / 4000 - 1,
         np.log(BAND_HZ / 1500) / 1.5,
-        np.log(spacings.max(1) / np.pi) / 1.5,
-        np.log(spacings.min(1) / np.pi) / 1.5,
-        2 * diffuse[:, first, second].mean(1),
+        np.log(spacings[:, apart].max(1) / np.pi) / 1.5,
+        np.log(spacings[:, apart].min(1) / np.pi) / 1.5,
+        2 * diffuse[:, apart].mean(1),
         np.log(gains.mean((1, 2))) - 1,
         6 / count - 1.5,
         array.shape == "line",
         array.is_level,
+        np.ptp(array.positions_m[:, 2]) / array.aperture_m,
+        heights.mean(),
     ]
     tables = {
-        "steering": steering - mean[..., None],
-        "sums": np.stack([trace, mean], -1),
-        "ring_moments": np.stack([np.ones(len(elevations_deg)), elevations_deg[:, 0] / 30]),
+        "steering": steering,
+        "sums": np.stack([whitener.reshape(BANDS, -1), mean], -1),
+        "ring_moments": np.stack([np.ones_like(heights), heights - heights.mean()]),
         "traits": np.stack(np.broadcast_arrays(*traits), -1),
     }
-    indices = {"first": first, "second": np.r_[second, second + count]}
-    return {name: np.ascontiguousarray(table, np.float32) for name, table in tables.items()} | {
-        name: index.astype(np.int64) for name, index in indices.items()
-    }
+    return {name: np.ascontiguousarray(table, np.float32) for name, table in tables.items()}

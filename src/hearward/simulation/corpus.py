@@ -1,6 +1,6 @@
 """A folder of recordings, as an endless supply of mono sound at unit level."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
@@ -76,7 +76,7 @@ class Corpus:
         if not clips:
             raise HearwardError(f"There are no audio files under {folder}.")
         # A subfolder is usually one speaker: keep those with the most audio from drowning the rest.
-        totals: dict[Path, float] = Counter()
+        totals: dict[Path, float] = defaultdict(float)
         for (path, *_), length in zip(clips, seconds, strict=True):
             totals[path.parent] += length
         weights = np.array(seconds) / np.sqrt([totals[path.parent] for path, *_ in clips])

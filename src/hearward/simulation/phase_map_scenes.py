@@ -87,7 +87,7 @@ class PhaseMapScenes:
             active[start:stop, direction] = True
         if self.recipe.sources == "noise" and count == 2:
             owners = bin_owners(rng, frames, bins, 0.5 if self._independent else probability)
-            sources *= (~activity.all(0)[:, None] | np.stack([~owners, owners]))[:, :, None]
+            sources *= (~activity.T.all(1, keepdims=True) | np.stack([~owners, owners]))[:, :, None]
         return sources, active
 
     def draw_noise(self, rng: np.random.Generator, frames: int) -> np.ndarray:

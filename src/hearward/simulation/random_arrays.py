@@ -17,7 +17,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def random_array(rng: np.random.Generator) -> MicArray:
     """A line, ring, grid, scatter or solid of 2 to 16 microphones, 3 cm to 1 m across."""
     shapes = (_line, _ring, _grid, _scatter, _solid)
-    shape = shapes[rng.choice(len(shapes), p=[0.3, 0.37, 0.05, 0.08, 0.2])]
+    shape = shapes[rng.choice(len(shapes), p=[0.29, 0.36, 0.05, 0.07, 0.23])]
     usual_m = (0.06, 0.4) if shape is _line else (0.055, 0.22)
     aperture_m = log_uniform(rng, *(usual_m if rng.random() < 0.8 else (0.03, 1.0)))
     while True:

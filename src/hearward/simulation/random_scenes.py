@@ -13,6 +13,7 @@ from hearward.simulation.scene import Flaws, Scene, Sound, Turn, turned
 
 MARKOV_FRAME_S = 0.01
 SHORTEST_TURN_S = 0.2
+BRISK_PAUSE_S = 0.1
 NEAREST_M, FARTHEST_M = 0.4, 4.5
 LEAST_GAP_DEG = 12.0
 
@@ -29,6 +30,8 @@ class Recipe:
     t60_s: tuple[float, float] = (0.2, 0.8)
     snr_db: tuple[float, float] = (0, 30)
     late_start: float = 0.0
+    brisk: float = 0.0
+    """The chance of a scene in which each turn follows the last almost at once."""
     same_place: float = 0.0
     """The chance that a talker returns to the place of the last turn."""
     walking: float = 0.0
@@ -39,14 +42,15 @@ class Recipe:
 
 
 REAL_WORLD = Recipe(
-    talker_odds=(10, 27, 36, 22, 5),
+    talker_odds=(7, 28, 38, 23, 4),
     turn_s=2.5,
     pause_s=1.2,
     t60_s=(0.15, 1.5),
     snr_db=(-5, 28),
     late_start=0.3,
+    brisk=0.25,
     same_place=0.5,
-    walking=0.14,
+    walking=0.18,
     other_source=0.3,
     realistic=True,
 )
@@ -58,13 +62,14 @@ def random_scene(
     scene = _empty_room(rng, array, duration_s, recipe)
     odds = np.array(recipe.talker_odds)
     talkers = int(rng.choice(len(odds), p=odds / odds.sum()))
+    pause_s = BRISK_PAUSE_S if rng.random() < recipe.brisk else recipe.pause_s
     turns: list[Turn] = []
     for talker in range(talkers):
         activity = markov_activity(
             rng,
             round(duration_s / MARKOV_FRAME_S),
             MARKOV_FRAME_S / recipe.turn_s,
-            MARKOV_FRAME_S / recipe.pause_s,
+            MARKOV_FRAME_S / pause_s,
             active=rng.random() >= recipe.late_start,
         )
         last = None
@@ -82,8 +87,10 @@ def random_scene(
                     turns.append(last := turn)
                     break
     # A room without talkers teaches most when something else sounds in it.
-    while rng.random() < recipe.other_source * (1 if turns else 2.5):
+    chance = recipe.other_source * (1 if turns else 3)
+    while rng.random() < chance:
         turns.append(_other_source(rng, scene, recipe))
+        chance = recipe.other_source / 2
     return replace(scene, turns=tuple(turns))
 
 
@@ -146,7 +153,7 @@ def _place(
     elevation_deg = 0.0
     if recipe.realistic:
         elevation_deg = rng.choice(
-            [rng.normal(0, 4), rng.uniform(-10, 30), rng.uniform(-35, 60)], p=[0.45, 0.33, 0.22]
+            [rng.normal(0, 4), rng.uniform(-10, 30), rng.uniform(-40, 62)], p=[0.38, 0.3, 0.32]
         )
     direction = unit_vector(rng.uniform(0, 360), elevation_deg)
     heading = turned(direction, scene.yaw_deg)
@@ -189,4 +196,4 @@ def _other_source(rng: np.random.Generator, scene: Scene, recipe: Recipe) -> Tur
     if not _fits(scene, turn):
         turn = replace(turn, position_m=tuple(turned(source_m - scene.centre_m, -scene.yaw_deg)))
     sounds: list[Sound] = ["recording", "synthetic"]
-    return replace(turn, sound=sounds[rng.integers(2)], level_db=rng.uniform(-18, 5))
+    return replace(turn, sound=sounds[rng.choice(2, p=[0.55, 0.45])], level_db=rng.uniform(-14, 5))

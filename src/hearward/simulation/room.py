@@ -84,7 +84,7 @@ def impulse_response(
         np.zeros(3) if facing is None else facing,
         directivity,
         solid,
-        rng.integers(2**31),
+        int(rng.integers(2**31)),
     )
     start = int(np.ceil(reach_m * SAMPLES_PER_M - 1e-6))
     if start < samples:

@@ -1,4 +1,4 @@
-"""Made-up sounds that are not speech: hum, motors, music, beeps and knocks."""
+"""Made-up sounds that are not speech: hum, motors, music, beeps, knocks and animals' calls."""
 
 import numpy as np
 from scipy import fft
@@ -26,7 +26,7 @@ def coloured(
 
 
 def synthetic_sound(rng: np.random.Generator, samples: int) -> np.ndarray:
-    makers = (_hum, _motor, _motor, _music, _music, _music, _knocks, _beeps, _gusts)
+    makers = (_hum, _motor, _motor, _music, _music, _music, _knocks, _beeps, _gusts, _calls, _calls)
     sound = makers[rng.integers(len(makers))](rng, samples)
     return (sound / (sound.std() + 1e-9)).astype(np.float32)
 
@@ -67,7 +67,7 @@ def _motor(rng: np.random.Generator, samples: int) -> np.ndarray:
 
 def _music(rng: np.random.Generator, samples: int) -> np.ndarray:
     beat = int(rng.uniform(0.1, 0.4) * RATE)
-    music = _knocks(rng, samples, beat * rng.integers(1, 3)) if rng.random() < 0.5 else np.zeros(samples)
+    music = _knocks(rng, samples, beat * int(rng.integers(1, 3))) if rng.random() < 0.5 else np.zeros(samples)
     for _ in range(rng.integers(1, 4)):
         note = beat * rng.integers(1, 5)
         number, age = np.divmod(np.arange(samples) + rng.integers(4) * beat, note)
@@ -93,6 +93,22 @@ def _beeps(rng: np.random.Generator, samples: int) -> np.ndarray:
     phase = np.arange(samples) / (RATE * rng.uniform(0.1, 1.2)) % 1
     pitch_hz = rng.uniform(300, 3000) * (1 + rng.choice([0, 0, 0.5]) * phase)
     return _tone(_timbre(rng, pitch_hz.max()), pitch_hz) * (phase < rng.uniform(0.2, 1))
+
+
+def _calls(rng: np.random.Generator, samples: int) -> np.ndarray:
+    """Barks, howls and chirps: like a voice, but higher, and with the same vowel every time."""
+    length_s = 0.1 * 8 ** (rng.random() ** 2)
+    envelope, pitch_hz = np.zeros(samples), np.full(samples, 380 * 4 ** (rng.random() ** 2))
+    start, attack, arch = int(rng.uniform(0, 0.3) * RATE), rng.uniform(0.3, 1), rng.uniform(0, 0.5)
+    while start < samples:
+        length = int(length_s * rng.uniform(0.7, 1.4) * RATE)
+        shape = np.sin(np.pi * (np.arange(length) / length) ** attack)[: samples - start]
+        envelope[start : start + length] = shape * rng.uniform(0.4, 1)
+        pitch_hz[start : start + length] *= rng.uniform(0.9, 1.1) * (1 + arch * (shape - 0.6))
+        start += length + int(rng.exponential(0.3) * RATE)
+    jitter = 1 + rng.uniform(0, 0.3) ** 2 * _drift(rng, samples, 300)
+    call = _tone(_timbre(rng, pitch_hz.max()), pitch_hz * jitter) + rng.random() ** 2 * _hiss(rng, samples)
+    return coloured(rng, call * envelope, rng.uniform(-3, 3), 8)
 
 
 def _gusts(rng: np.random.Generator, samples: int) -> np.ndarray:

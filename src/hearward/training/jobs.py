@@ -1,6 +1,8 @@
 """Training as users ask for it: finds the speech, fills in the budget, and runs the loop."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,7 +16,7 @@ from hearward.training.loop import Progress, train
 from hearward.training.phase_map_task import PhaseMapSettings, PhaseMapTask
 from hearward.training.steered_task import SteeredTask
 
-STEERED_MINUTES, FINE_TUNING_MINUTES = 90, 10
+STEERED_MINUTES, FINE_TUNING_MINUTES = 110, 10
 
 log = logging.getLogger("hearward")
 
@@ -60,7 +62,8 @@ def train_steered(
     if steps is None and minutes is None:
         minutes = STEERED_MINUTES if array is None else FINE_TUNING_MINUTES
         log.info("training for %d minutes, since no limit was given", minutes)
-    return train(task, out, steps=steps, minutes=minutes, seed=seed, workers=workers)
+    with _without_subnormals():
+        return train(task, out, steps=steps, minutes=minutes, seed=seed, workers=workers)
 
 
 def train_phase_map(
@@ -84,9 +87,15 @@ def train_phase_map(
     if steps is None and minutes is None:
         steps = task.paper_frames // task.frames_per_step
         log.info("training for the papers' %d steps, since no limit was given", steps)
-    # Adam's averages for idle units decay into subnormal numbers, which are many times slower.
+    with _without_subnormals():
+        return train(task, out, steps=steps, minutes=minutes, seed=settings.seed, workers=workers)
+
+
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """Adam's averages for idle units decay into subnormal numbers, which are many times slower."""
     torch.set_flush_denormal(True)
     try:
-        return train(task, out, steps=steps, minutes=minutes, seed=settings.seed, workers=workers)
+        yield
     finally:
         torch.set_flush_denormal(False)

@@ -69,7 +69,7 @@ def train(
     leads = accelerator.is_main_process
     torch.manual_seed(seed + accelerator.process_index + 1000 * progress.steps)
     dataset = Batches(task, seed, accelerator.process_index)
-    batches = iter(DataLoader(dataset, None, sampler=itertools.count(progress.steps), num_workers=workers))  # type: ignore[arg-type]
+    batches = iter(DataLoader(dataset, None, sampler=itertools.count(progress.steps), num_workers=workers))
 
     def share_done() -> float:
         share = max(progress.steps / (steps or math.inf), progress.seconds / 60 / (minutes or math.inf))

@@ -3,6 +3,8 @@
 Phase maps are (scenes, frames, microphones, bins).
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -27,8 +29,6 @@ class HalfDropout(nn.Module):
 
 class Dense(nn.Module):
     """A hidden, fully connected layer. Like the layers below, it maps (features, state) to the same."""
-
-    state_shape = None
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -126,8 +126,9 @@ class PhaseMapNetwork(nn.Module):
         )
         self.output = nn.Sequential(HalfDropout(), nn.Linear(HIDDEN, classes))
         # Start from how seldom a class is active, or the first hundreds of updates learn only that.
-        self.output[1].bias.data[:] = -torch.tensor(float(classes)).log()
-        self.state_shape = next((layer.state_shape for layer in self.hidden if layer.state_shape), (1, 1))
+        nn.init.constant_(self.output.get_parameter("1.bias"), -math.log(classes))
+        remembering = [layer for layer in self.hidden if isinstance(layer, Lstm | Tcn)]
+        self.state_shape = remembering[0].state_shape if remembering else (1, 1)
 
     def forward(self, phases: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The logit of every class, as (scenes, frames, classes), and the state after the last frame."""

@@ -1,12 +1,13 @@
 """The `steered` network.
 
-A cell is one band of one STFT frame; a step is two frames, and gives one frame of scores.
+A step is two STFT frames, and gives one frame of scores. A cell is one band of one step.
 
 1. Each cell's coherence is steered to every direction (see `methods/steering.py`).
 2. A small network, which never sees a direction, says how far to trust each cell and to sharpen its map.
-   An LSTM over the whole spectrum tells it what sounds like speech.
+   An LSTM over the whole spectrum tells it what sounds like a voice, and lowers every score if nothing does.
 3. The maps are summed over cells with those weights.
 4. A convolution round the circle and an LSTM, shared by all azimuths, turn the sums into scores.
+5. Elevation is the mean ring of the recent sums at an azimuth, which the network scales and shifts.
 
 Time is the first axis, and the batch the second.
 """
@@ -15,27 +16,28 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, relu
+from torch.nn.functional import conv1d, logsigmoid, relu
 
-from hearward.methods.steering import AZIMUTHS, BAND_BINS, BANDS, STRIDE, TRAITS
+from hearward.methods.steering import AZIMUTHS, BAND_BINS, BANDS, ELEVATION_SCALE_DEG, STRIDE, TRAITS
 from hearward.training.steered_features import (
     CELL_FEATURES,
     MEAN_DECAYS,
     SILENCE,
+    Cells,
     Maps,
     Tables,
-    band_coherence,
+    fading_sums,
     level_features,
     spatial_features,
+    split_cells,
     steer,
 )
 from hearward.training.steered_sums import sum_maps
 
-CELLS = STRIDE * BANDS
-CONTEXT, CONTEXT_PER_BAND = 64, 4
+CONTEXT, CONTEXT_PER_BAND = 96, 4
 SHARP_SUMS, PLAIN_SUMS = 8, 4
 MEMORY = 32
-ELEVATION_SCALE_DEG = 30.0
+DECAYS = len(MEAN_DECAYS)
 
 
 class State(NamedTuple):
@@ -45,12 +47,24 @@ class State(NamedTuple):
     context_cell: Tensor
     memory_hidden: Tensor
     memory_cell: Tensor
+    ring_sums: Tensor
 
     @classmethod
     def zeros(cls, batch: int, device: torch.device | None = None) -> "State":
-        shapes = [(1, batch, len(MEAN_DECAYS), BANDS + 1), (1, batch, STRIDE, BANDS)]
+        shapes: list[tuple[int, ...]] = [(1, batch, DECAYS, BANDS + 1), (1, batch, STRIDE, BANDS)]
         shapes += 2 * [(1, batch, CONTEXT)] + 2 * [(1, batch * AZIMUTHS, MEMORY)]
+        shapes += [(1, batch, DECAYS, 2 * AZIMUTHS)]
         return cls(*(torch.zeros(shape, device=device) for shape in shapes))
+
+
+class Heard(NamedTuple):
+    """What the spectrum alone tells."""
+
+    loudness: Tensor
+    context: Tensor
+    voice_logits: Tensor
+    sounding: Tensor
+    state: tuple[Tensor, Tensor, Tensor, Tensor]
 
 
 class Estimate(NamedTuple):
@@ -66,60 +80,67 @@ class CircularConv(nn.Linear):
 
     def __init__(self, inputs: int, outputs: int, width: int) -> None:
         super().__init__(inputs * width, outputs)
-        self.kernel_shape, self.half = (outputs, inputs, width), width // 2
+        self.kernel_shape, self.reach = (outputs, inputs, width), width // 2
 
     def forward(self, maps: Tensor) -> Tensor:
-        padded = torch.cat([maps[..., -self.half :], maps, maps[..., : self.half]], -1)
+        padded = torch.cat([maps[..., -self.reach :], maps, maps[..., : self.reach]], -1)
         return conv1d(padded, self.weight.view(self.kernel_shape), self.bias)
 
 
 class SteeredNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.spectrum = nn.Linear((3 * STRIDE + BAND_BINS) * BANDS, CONTEXT)
+        self.spectrum = nn.Linear((2 * STRIDE + BAND_BINS) * BANDS, CONTEXT)
         self.context = nn.LSTM(CONTEXT, CONTEXT)
+        self.voice = nn.Linear(CONTEXT, 1)
         self.context_to_bands = nn.Linear(CONTEXT, CONTEXT_PER_BAND * BANDS)
         self.cell_features = nn.Linear(CELL_FEATURES + CONTEXT_PER_BAND, 48)
         self.band_traits = nn.Linear(TRAITS, 48, bias=False)
         self.cell_hidden = nn.Linear(48, 32)
-        self.trust = nn.Linear(32, STRIDE * (SHARP_SUMS + PLAIN_SUMS))
-        self.sharpness = nn.Linear(32, STRIDE)
+        self.trust = nn.Linear(32, SHARP_SUMS + PLAIN_SUMS + 1)
         self.before_memory = CircularConv(2 * SHARP_SUMS + PLAIN_SUMS, MEMORY, 5)
         self.overview = nn.Linear(2 * MEMORY + CONTEXT + TRAITS, MEMORY)
         self.memory = nn.LSTM(MEMORY, MEMORY)
         self.after_memory = CircularConv(MEMORY, 24, 5)
         self.rivals = nn.Linear(2 * MEMORY + CONTEXT + TRAITS, 24)
-        self.output = nn.Conv1d(24, 2, 1)
+        self.output = nn.Conv1d(24, 2 + DECAYS, 1)
         with torch.no_grad():
-            self.output.bias.copy_(torch.tensor([-3.0, 0.3]))  # type: ignore[union-attr]
+            self.output.bias.copy_(torch.tensor([-2.5, 0.0, 1.0, 1.0]))  # type: ignore[union-attr]
             # Start with memories of many lengths, from one step to about two seconds.
             for lstm in (self.context, self.memory):
                 keep = torch.linspace(0, 4, lstm.hidden_size)
                 lstm.get_parameter("bias_ih_l0")[: 2 * lstm.hidden_size] = torch.cat([-0.5 * keep, keep])
 
-    def forward(self, spectra: Tensor, tables: Tables, state: State) -> Estimate:
-        """`spectra` is (steps * batch * STRIDE, microphones, interleaved bins), in that order."""
+    def listen(self, cells: Cells, state: State) -> Heard:
         batch = int(state.last_levels.shape[1])
-        coherence, levels, bin_shares = band_coherence(spectra, tables)
-        maps = steer(coherence, tables)
-        levels = levels.reshape(-1, batch, STRIDE, BANDS)
+        levels = cells.levels.reshape(-1, batch, STRIDE, BANDS)
         sounding = (levels.amax((2, 3), keepdim=True) > SILENCE).float()
         loudness, level_sums = level_features(levels, sounding, state.last_levels, state.level_sums)
-        spatial = spatial_features(coherence, maps)
-
-        harmonics = 4 * bin_shares.reshape(-1, STRIDE, BAND_BINS, BANDS).mean(1) - 4 / BAND_BINS
-        spectrum = torch.cat([loudness[:, : 2 * STRIDE], harmonics, 0.5 * spatial[1]], 1).flatten(1)
+        harmonics = 4 * cells.bin_shares - 4 / BAND_BINS
+        spectrum = torch.cat([loudness[:, : 2 * STRIDE], harmonics], 1).flatten(1)
         context, context_state = self.context(
             relu(self.spectrum(spectrum)).reshape(-1, batch, CONTEXT),
             (state.context_hidden, state.context_cell),
         )
         context = context.reshape(-1, CONTEXT)
+        next_state = (level_sums, levels[-1:], context_state[0], context_state[1])
+        return Heard(loudness, context, 2 * self.voice(context), sounding.reshape(-1, 1), next_state)
 
-        features = [loudness, *spatial, self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS)]
+    def forward(self, spectra: Tensor, tables: Tables, state: State) -> Estimate:
+        """`spectra` is (steps * batch * STRIDE, microphones, interleaved bins), in that order."""
+        batch = int(state.last_levels.shape[1])
+        cells = split_cells(spectra)
+        heard = self.listen(cells, state)
+        context = heard.context
+        maps = steer(cells.unit, tables)
+
+        features = [heard.loudness, spatial_features(maps)]
+        features.append(self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS))
         hidden = self.cell_features(torch.cat(features, 1).transpose(1, 2)) + self.band_traits(tables.traits)
         hidden = relu(self.cell_hidden(relu(hidden).reshape(-1, self.cell_hidden.in_features)))
 
-        evidence = relu(self.before_memory(self._sum_cells(hidden, maps, tables)))
+        sums, moments = self._sum_cells(hidden, maps, tables)
+        evidence = relu(self.before_memory(sums))
         evidence = evidence + _summarise(self.overview, evidence, context, tables)
         memory, memory_state = self.memory(
             evidence.transpose(1, 2).reshape(-1, batch * AZIMUTHS, MEMORY),
@@ -129,31 +150,40 @@ class SteeredNetwork(nn.Module):
         output = self.output(
             relu(self.after_memory(memory) + _summarise(self.rivals, memory, context, tables))
         )
+        logits, shift, gains = output.split([1, 1, DECAYS], 1)
+
+        moments = moments.reshape(-1, batch, SHARP_SUMS, 2 * AZIMUTHS)[:, :, :DECAYS]
+        ring_sums = fading_sums(moments, state.ring_sums)
+        mass, lift = ring_sums.reshape(-1, DECAYS, 2 * AZIMUTHS).split(AZIMUTHS, 2)
+        height = (gains * lift / (mass + 0.1)).sum(1, keepdim=True) + shift + tables.traits[0, -1]
         return Estimate(
-            output[:, 0],
-            ELEVATION_SCALE_DEG * output[:, 1],
-            sounding.reshape(-1, 1),
+            logits.flatten(1) + logsigmoid(heard.voice_logits),
+            ELEVATION_SCALE_DEG * height.flatten(1),
+            heard.sounding,
             hidden,
-            State(level_sums, levels[-1:], *context_state, *memory_state),
+            State(*heard.state, memory_state[0], memory_state[1], ring_sums[-1:]),
         )
 
-    def _sum_cells(self, hidden: Tensor, maps: Maps, tables: Tables) -> Tensor:
-        """The evidence for each azimuth. Rings are pooled away, so that an array may have any number."""
-        trust = torch.sigmoid(self.trust(hidden)).reshape(-1, CELLS, SHARP_SUMS + PLAIN_SUMS)
-        sharpness = 4 * torch.exp(3.5 * torch.sigmoid(self.sharpness(hidden))).reshape(-1, CELLS)
-        traces = maps.traces.reshape(CELLS, -1).t()
+    def _sum_cells(self, hidden: Tensor, maps: Maps, tables: Tables) -> tuple[Tensor, Tensor]:
+        """The evidence for each azimuth, and each sharp sum's mass and first moment over the rings.
+
+        Rings are pooled away, so that an array may have any number.
+        """
+        weights = torch.sigmoid(self.trust(hidden)).reshape(-1, BANDS, self.trust.out_features)
+        sharp_trust, plain_trust, sharpness = weights.split([SHARP_SUMS, PLAIN_SUMS, 1], 2)
+        traces = maps.traces.flatten(1).t()
         sharp, plain = sum_maps(
-            maps.values.reshape(CELLS, -1, maps.values.shape[2]),
-            maps.peaks.reshape(CELLS, -1),
-            sharpness / traces,
-            trust[..., :SHARP_SUMS],
-            trust[..., SHARP_SUMS:] / traces[..., None],
+            maps.values,
+            maps.peaks.flatten(1),
+            4 * torch.exp(3.5 * sharpness.flatten(1)) / traces,
+            sharp_trust,
+            plain_trust / traces[..., None],
         )
         rings = tables.ring_moments.shape[1]
         moments = tables.ring_moments @ sharp.reshape(-1, rings, AZIMUTHS)
-        moments = 2 * moments * torch.rsqrt(moments[:, :1] + 1)
-        plain = 0.3 * plain.reshape(-1, PLAIN_SUMS, rings, AZIMUTHS).amax(2)
-        return torch.cat([moments.reshape(-1, 2 * SHARP_SUMS, AZIMUTHS), plain], 1)
+        scaled = 3 * moments * torch.rsqrt(moments[:, :1] + 0.5)
+        plain = 0.6 * plain.reshape(-1, PLAIN_SUMS, rings, AZIMUTHS).amax(2)
+        return torch.cat([scaled.reshape(-1, 2 * SHARP_SUMS, AZIMUTHS), plain], 1), moments
 
 
 def _summarise(layer: nn.Linear, maps: Tensor, context: Tensor, tables: Tables) -> Tensor:

@@ -43,7 +43,7 @@ def _arrays(tensors: tuple[Tensor, ...]) -> list[np.ndarray]:
 
 
 @numba.njit(inline="always", fastmath=True)
-def _softmax(values: np.ndarray, peak: float, sharpness: float, out: np.ndarray) -> float:
+def _softmax(values: np.ndarray, peak: float, sharpness: float, out: np.ndarray) -> np.float32:
     """Write the exponentials to `out`, and return what normalises them."""
     total = np.float32(0)
     for index in range(len(values)):
