@@ -17,8 +17,6 @@ from hearward.results import Frame, Talker
 from hearward.selection import Sector, Selection
 from hearward.tracking import Tracker
 
-# Work on this much audio at a time: it stays in the processor's cache, whatever the caller pushes.
-PIECE_SAMPLES = 8192
 MOST_TALKERS = 16
 # Of a gap in the audio, this much is run as silence, which brings out all that came before it.
 FLUSH_S = 0.25
@@ -83,8 +81,8 @@ class Locator:
         for audio, working in self._intake.push(block, last):
             if working != self._working:
                 self._use_microphones(working)
-            for start in range(0, len(audio), PIECE_SAMPLES):
-                spectra = self._stft.push(audio[start : start + PIECE_SAMPLES])
+            for start in range(0, len(audio), self.method.piece_samples):
+                spectra = self._stft.push(audio[start : start + self.method.piece_samples])
                 if not working:
                     frames += self._empty_frames(len(spectra) // self.method.stride)
                 elif len(spectra):

@@ -21,7 +21,7 @@ from hearward.errors import HearwardError
 AudioFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 STDIN = "-"
-BLOCK_S = 1.024
+BLOCK_S = 2.048
 MAX_BLOCK_SAMPLES = 1 << 16
 # What libsndfile gives as the length of a stream whose header has none.
 UNKNOWN_LENGTH = 1 << 62

@@ -16,7 +16,7 @@ from hearward.errors import HearwardError
 
 MIN_RATE_HZ, MAX_RATE_HZ = 8_000, 384_000
 # A long block is taken this much at a time, so that its copies stay in the processor's cache.
-PIECE_S = 0.512
+PIECE_S = 2.048
 # Microphones this far below the device's other channels are empty.
 EMPTY = 1e-3
 

@@ -14,7 +14,6 @@ from hearward.errors import HearwardError
 from hearward.evaluation.contenders import Clip, Contender, Function
 from hearward.evaluation.protocols import AnyProtocol, BlockProtocol
 from hearward.evaluation.trials import TICK, Trial
-from hearward.locator import PIECE_SAMPLES
 from hearward.methods import Method, Scores
 from hearward.methods.averaging import Averaged
 from hearward.methods.ipu_ls import IpuLs
@@ -87,9 +86,7 @@ def _unaveraged(method: Method, audio: np.ndarray) -> tuple[np.ndarray, Scores]:
     if isinstance(method, Averaged):
         score = lambda spectra: Scores(method.frame_scores(spectra))  # noqa: E731
     stream = StftStream(method.stft, audio.shape[1], method.stride)
-    pieces = (
-        stream.push(audio[start : start + PIECE_SAMPLES]) for start in range(0, len(audio), PIECE_SAMPLES)
-    )
+    pieces = map(stream.push, np.split(audio, range(method.piece_samples, len(audio), method.piece_samples)))
     values, elevations = zip(*(score(spectra) for spectra in pieces if len(spectra)), strict=True)
     scores = Scores(np.concatenate(values), None if elevations[0] is None else np.concatenate(elevations))
     return np.arange(1, len(scores.values) + 1) * method.stride * method.stft.hop / method.stft.rate, scores

@@ -26,6 +26,8 @@ class Method(ABC):
     """Evenly spaced, rising azimuths: the full circle, or a half with both its ends."""
     stride: int = 1
     """STFT frames for each frame of scores."""
+    piece_samples: int = 8192
+    """The most audio to work on at a time. It suits the processor's cache, whatever the caller pushes."""
     threshold: float = 0.5
     """A peak with this score is a talker."""
     calibration: tuple[float, float] = (1.0, 0.0)

@@ -9,14 +9,15 @@ from hearward.methods.base import Method, Scores
 from hearward.methods.model import Description, Graph
 from hearward.methods.steering import GRID_DEG, STFT, STRIDE, steering_tables
 
-# STFT frames in one call. More would leave the processor's cache, and overflow the graph's running means.
-LONGEST_CALL = 32
+# STFT frames in one call. More would leave the processor's cache, and in the end overflow the fading sums.
+LONGEST_CALL = 64
 
 
 class Steered(Method):
     stft = STFT
     stride = STRIDE
     grid_deg = GRID_DEG
+    piece_samples = 2 * LONGEST_CALL * STFT.hop
 
     def __init__(self, array: MicArray, folder: Path, description: Description) -> None:
         description.check_array(array)

@@ -50,7 +50,8 @@ class Maps(NamedTuple):
     peaks: Tensor
     means: Tensor
     traces: Tensor
-    mean_square_coherence: Tensor
+    squares: Tensor
+    """The sum of the squared coherences, each microphone's with itself included."""
 
 
 def split_cells(spectra: Tensor) -> Cells:
@@ -80,14 +81,15 @@ def steer(unit: Tensor, tables: Tables) -> Maps:
     coherence = coherence.reshape(BANDS, -1, microphones * microphones)
     values = coherence @ tables.steering
     traces, means = (coherence @ tables.sums).split(1, 2)
-    squares = ((coherence * coherence).sum(2, keepdim=True) / microphones - 1) / (microphones - 1)
+    squares = (coherence * coherence).sum(2, keepdim=True)
     return Maps(values, values.amax(2, keepdim=True), means, traces.clamp(min=0.1), squares)
 
 
-def spatial_features(maps: Maps) -> Tensor:
+def spatial_features(maps: Maps, microphones: int) -> Tensor:
     """How well one plane wave explains each cell."""
     rows = torch.cat(maps[1:], 2).reshape(BANDS, -1).t()
-    peak, mean, trace, coherence = rows.reshape(-1, 4, BANDS).split(1, 1)
+    peak, mean, trace, squares = rows.reshape(-1, 4, BANDS).split(1, 1)
+    coherence = (squares / microphones - 1) / (microphones - 1)
     fit = (peak + mean) / trace
     misfit = torch.log((1.01 - fit).clamp(min=0.01))
     return torch.cat(

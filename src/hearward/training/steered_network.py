@@ -134,9 +134,10 @@ class SteeredNetwork(nn.Module):
         context = heard.context
         maps = steer(cells.unit, tables)
 
-        features = [heard.loudness, spatial_features(maps)]
+        features = [heard.loudness, spatial_features(maps, spectra.shape[1])]
         features.append(self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS))
-        hidden = self.cell_features(torch.cat(features, 1).transpose(1, 2)) + self.band_traits(tables.traits)
+        band_biases = self.band_traits(tables.traits) + self.cell_features.bias
+        hidden = torch.cat(features, 1).transpose(1, 2) @ self.cell_features.weight.t() + band_biases
         hidden = relu(self.cell_hidden(relu(hidden).reshape(-1, self.cell_hidden.in_features)))
 
         sums, moments = self._sum_cells(hidden, maps, tables)
