@@ -20,6 +20,7 @@ ARRAYS = {
     "line": hearward.load_array("line:4:40mm").centred_m,
     "ring": hearward.load_array("ring:4:35mm").centred_m,
     "grid": hearward.load_array("grid:4x4:42mm").centred_m,
+    "large": hearward.load_array("ring:20:80mm").centred_m,
     "solid": 0.05 * np.vstack([np.eye(3), -np.eye(3)]),
 }
 
@@ -83,11 +84,12 @@ def test_rotating_the_coordinates_rotates_the_answer(heard, name, angle_deg):
 
 
 @settings(max_examples=6)
-@given(st.permutations(range(6)))
-def test_reordering_microphones_with_their_channels_changes_nothing(heard, order):
-    reordered = hearward.locate(heard["solid"][:, order], ARRAYS["solid"][order], RATE)
+@given(st.sampled_from(["solid", "large"]), st.integers(0, 1000))
+def test_reordering_microphones_with_their_channels_changes_nothing(heard, name, seed):
+    order = np.random.default_rng(seed).permutation(len(ARRAYS[name]))
+    reordered = hearward.locate(heard[name][:, order], ARRAYS[name][order], RATE)
     np.testing.assert_allclose(
-        reordered.scores, hearward.locate(heard["solid"], ARRAYS["solid"], RATE).scores, atol=1e-3
+        reordered.scores, hearward.locate(heard[name], ARRAYS[name], RATE).scores, atol=1e-3
     )
 
 

@@ -11,6 +11,18 @@ from hearward.methods.steering import GRID_DEG, STFT, STRIDE, steering_tables
 
 # STFT frames in one call. More would leave the processor's cache, and in the end overflow the fading sums.
 LONGEST_CALL = 64
+# The most that the network has trained on. The cost grows with the square of the count.
+MOST_MICROPHONES = 16
+
+
+def spread_out(array: MicArray, most: int) -> list[int]:
+    """Up to `most` microphones, each as far as can be from those before it, whatever their order."""
+    by_place = np.lexsort(array.centred_m.round(6).T)
+    distances_m = array.distances_m[np.ix_(by_place, by_place)].round(6)
+    chosen = [0]
+    while len(chosen) < min(most, len(array)):
+        chosen.append(int(distances_m[chosen].min(0).argmax()))
+    return sorted(by_place[chosen].tolist())
 
 
 class Steered(Method):
@@ -30,7 +42,9 @@ class Steered(Method):
 
     def use_microphones(self, working: tuple[int, ...]) -> None:
         if working != self._working:
-            self._tables = steering_tables(MicArray(self.array.positions_m[list(working)]))
+            array = self.array.subset(working)
+            self._heard = spread_out(array, MOST_MICROPHONES)
+            self._tables = steering_tables(array.subset(self._heard))
             self._working = working
 
     def reset(self) -> None:
@@ -43,5 +57,7 @@ class Steered(Method):
                 for start in range(0, len(spectra), LONGEST_CALL)
             ]
             return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        if len(self._heard) < len(self._working):
+            spectra = spectra[:, self._heard]
         interleaved = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
         return Scores(*self._graph(spectra=interleaved, **self._tables))

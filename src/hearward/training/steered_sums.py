@@ -42,6 +42,14 @@ def _arrays(tensors: tuple[Tensor, ...]) -> list[np.ndarray]:
     return [tensor.detach().contiguous().numpy() for tensor in tensors]
 
 
+@numba.njit(inline="always")
+def _copy_step(maps: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Numba vectorises these loops, and not a slice assignment."""
+    for cell in range(out.shape[0]):
+        for index in range(out.shape[1]):
+            out[cell, index] = maps[cell, step, index]
+
+
 @numba.njit(inline="always", fastmath=True)
 def _softmax(values: np.ndarray, peak: float, sharpness: float, out: np.ndarray) -> np.float32:
     """Write the exponentials to `out`, and return what normalises them."""
@@ -71,9 +79,7 @@ def _forward(
     plain, sharp = np.empty((cells, directions), np.float32), np.empty((cells, directions), np.float32)
     scales = np.empty((cells, 1), np.float32)
     for step in range(steps):
-        for cell in range(cells):
-            for index in range(directions):
-                plain[cell, index] = maps[cell, step, index]
+        _copy_step(maps, step, plain)
         for cell in range(cells):
             scales[cell, 0] = _softmax(plain[cell], peaks[cell, step], sharpness[step, cell], sharp[cell])
         sharp_sums[step] = (sharp_trust[step] * scales).T @ sharp
@@ -97,9 +103,7 @@ def _backward(
     plain, sharp = np.empty((cells, directions), np.float32), np.empty((cells, directions), np.float32)
     scales = np.empty((cells, 1), np.float32)
     for step in range(steps):
-        for cell in range(cells):
-            for index in range(directions):
-                plain[cell, index] = maps[cell, step, index]
+        _copy_step(maps, step, plain)
         by_sharp = sharp_trust[step] @ by_sharp_sums[step]
         for cell in range(cells):
             scale = _softmax(plain[cell], peaks[cell, step], sharpness[step, cell], sharp[cell])
