@@ -28,7 +28,7 @@ class Locator:
     `max_talkers` caps how many are reported at once. `talkers` is for evaluation: it skips detection and
     tracking, and gives that many directions in every frame that has any sound. `rotate_deg` is added to every
     azimuth. Nothing is reported in `ignore_deg`: (from, to) sectors, counter-clockwise and after rotation.
-    `offline` makes fewer errors by holding each frame back for half a second: call `finish` for the last.
+    `offline` makes fewer errors by holding each frame back for a second: call `finish` for the last.
     """
 
     def __init__(

@@ -98,7 +98,7 @@ def test_a_bad_file_among_many_sets_the_exit_status(hearward, tmp_path):
 def test_progress_goes_to_the_log(hearward, monkeypatch, caplog):
     monkeypatch.setattr("hearward.progress.FIRST_S", 0)
     hearward("locate", "talk.wav", "--array", RING, *CSV)
-    assert "talk: 1 of 4 s of audio (26%)" in caplog.text
+    assert "talk: 2 of 4 s of audio (51%)" in caplog.text
 
 
 def test_the_fix_that_check_prints_mends_locate(hearward):

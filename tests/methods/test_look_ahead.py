@@ -20,13 +20,11 @@ def test_steady_scores_pass_unchanged_and_whole_in_any_blocks(count, cuts):
     np.testing.assert_allclose(elevation_deg, 20, rtol=1e-5)
 
 
-def test_offline_has_the_same_clock_finds_starts_sooner_and_looks_under_a_second_ahead():
+def test_offline_has_the_same_clock_finds_starts_sooner_and_looks_a_second_ahead():
     audio, rate = soundfile.read(demo.AUDIO)
     causal, offline = (hearward.locate(audio, demo.DESCRIPTION, rate, offline=each) for each in (False, True))
     assert offline.times_s == pytest.approx(causal.times_s)
     for true, late, timely in zip(demo.true_turns(), causal.turns, offline.turns, strict=True):
         assert true.start_s - 0.2 < timely.start_s < late.start_s
     cut = hearward.locate(audio[: 4 * rate], demo.DESCRIPTION, rate, offline=True)
-    np.testing.assert_allclose(
-        cut.scores[cut.times_s < 3.4], offline.scores[offline.times_s < 3.4], atol=1e-5
-    )
+    np.testing.assert_allclose(cut.scores[cut.times_s < 3], offline.scores[offline.times_s < 3], atol=1e-5)

@@ -24,8 +24,9 @@ TETRAHEDRON = 0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
 )
 def test_the_shipped_graph_in_pieces_equals_the_torch_network_on_the_whole(array, voice):
     array = load_array(array)
-    audio = np.stack([voice[index % 3 :][:40_960] for index in range(len(array))], 1)
-    spectra = STFT(audio + 1e-3 * np.random.default_rng(0).normal(size=audio.shape))
+    audio = voice[:40_960, None] + 1e-3 * np.random.default_rng(0).normal(size=(40_960, len(array)))
+    leads_s = array.centred_m @ unit_vector(70, 20) / 343
+    spectra = STFT(audio) * np.exp(2j * np.pi * leads_s[:, None] * STFT.frequencies_hz).astype("c8")
     learner = Learner()
     load_weights(learner, DEFAULT_MODEL)
     tables = [torch.from_numpy(steering_tables(array)[name]) for name in Tables._fields]

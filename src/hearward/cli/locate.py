@@ -39,9 +39,7 @@ def command(
     talkers: options.Talkers = None,
     offline: Annotated[
         bool,
-        Option(
-            "--offline", help="Look half a second ahead, for fewer errors.", rich_help_panel=options.METHOD
-        ),
+        Option("--offline", help="Look a second ahead, for fewer errors.", rich_help_panel=options.METHOD),
     ] = False,
     format: Annotated[
         str | None,

@@ -1,6 +1,7 @@
-"""Offline scores: each frame's is a weighted mean of the causal scores that follow it.
+"""Offline scores: each frame's is a fading mean of the causal scores that follow it.
 
 A causal method is late to see a talker start or stop, and has heard more of each a moment later.
+The mean is of square roots, so that a talker who is about to start does not outweigh one who is there.
 """
 
 import numpy as np
@@ -8,25 +9,25 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hearward.methods.base import Scores
 
-# The weights rise until the first, and fall to nothing by the second. Both were chosen on simulated scenes.
-PEAK_S, REACH_S = 0.14, 0.56
+# The time constant is that of a free filter, fitted to the truth of simulated scenes.
+FADE_S, REACH_S = 0.28, 1.0
 
 
 class LookAhead:
     """Holds the newest frames back until those after them have come."""
 
     def __init__(self, frame_s: float, azimuths: int) -> None:
-        ahead_s = np.arange(0, REACH_S, frame_s)
-        weights = np.interp(ahead_s, [-frame_s, PEAK_S, REACH_S], [0, 1, 0])
+        weights = np.exp(-np.arange(0, REACH_S, frame_s) / FADE_S)
         self._weights = (weights / weights.sum()).astype(np.float32)
-        # Scores, and scores times elevation, so that an elevation counts only where there is a talker.
+        # Roots, and roots times elevation, so that an elevation counts only where there is a talker.
         self._held = np.zeros((0, 2, azimuths), np.float32)
         self._has_elevation = False
 
     def push(self, scores: Scores) -> Scores:
         self._has_elevation |= scores.elevation_deg is not None
         elevation_deg = 0 if scores.elevation_deg is None else scores.elevation_deg
-        return self._advance(np.stack([scores.values, scores.values * elevation_deg], 1, dtype=np.float32))
+        roots = np.sqrt(scores.values)
+        return self._advance(np.stack([roots, roots * elevation_deg], 1, dtype=np.float32))
 
     def finish(self) -> Scores:
         """The frames that were held back, as if the last had gone on."""
@@ -37,6 +38,6 @@ class LookAhead:
         ready = max(len(frames) - len(self._weights) + 1, 0)
         self._held = frames[ready:]
         means = sliding_window_view(frames, len(self._weights), 0) @ self._weights if ready else frames[:0]
-        values, moments = means.transpose(1, 0, 2)
+        roots, moments = means.transpose(1, 0, 2)
         sounding = frames[:ready, 0].any(1, keepdims=True)
-        return Scores(values * sounding, moments / (values + 1e-30) if self._has_elevation else None)
+        return Scores(roots**2 * sounding, moments / (roots + 1e-30) if self._has_elevation else None)
