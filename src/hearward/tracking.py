@@ -25,9 +25,9 @@ class Tracking:
     """this long at a new one,"""
     confirm_beside_s: float = 0.5
     """or this long right beside a talker, whose own peak may have split."""
-    stop: float = 0.55
+    stop: float = 0.7
     """It is reported for as long as its peak stays over this score,"""
-    hold_s: float = 0.07
+    hold_s: float = 0.04
     """and this much longer."""
     fresh: float = 0.85
     """A peak under this share of its recent height is fading."""

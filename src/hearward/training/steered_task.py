@@ -26,7 +26,7 @@ VALIDATION_PIECES = 64
 LONGEST_PAUSE_S = 0.2
 ELEVATION_WEIGHT, DIRECT_SHARE_WEIGHT, VOICE_WEIGHT = 0.03, 0.1, 0.04
 # Chosen for the shipped weights with benchmarks/validation.py and benchmarks/confidence.py.
-THRESHOLD, CALIBRATION = 0.3, (1.0, 0.0)
+THRESHOLD, CALIBRATION = 0.3, (1.24, 0.67)
 WEIGHTS_FILE = "weights.npz"
 
 
