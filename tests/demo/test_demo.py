@@ -12,7 +12,9 @@ def test_the_demo_finds_each_turn_and_nothing_else(capsys, tmp_path):
     found = [tuple(map(float, row)) for row in re.findall(r"talker (\d+) +(\S+) to (\S+) s +(\S+) deg", out)]
     assert [row[0] for row in found] == [1, 2, 3]
     for (_, start_s, end_s, azimuth_deg), true in zip(found, demo.true_turns(), strict=True):
-        assert (start_s, end_s) == pytest.approx((true.start_s, true.end_s), abs=0.6)
+        assert start_s == pytest.approx(true.start_s, abs=0.2)
+        # The first voice stops while the second talks, which hides its end for a while.
+        assert end_s == pytest.approx(true.end_s, abs=0.8 if true.start_s < 1 else 0.4)
         assert azimuth_deg == pytest.approx(true.azimuth_deg, abs=5)
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
