@@ -22,7 +22,7 @@ AudioFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 STDIN = "-"
 BLOCK_S = 2.048
-MAX_BLOCK_SAMPLES = 1 << 16
+MAX_BLOCK_SAMPLES = round(BLOCK_S * 48_000)
 # What libsndfile gives as the length of a stream whose header has none.
 UNKNOWN_LENGTH = 1 << 62
 # The narrowest type that loses nothing. Everything else fits float32.

@@ -15,7 +15,7 @@ from hearward.audio.watch import Stretch, Watch
 from hearward.errors import HearwardError
 
 MIN_RATE_HZ, MAX_RATE_HZ = 8_000, 384_000
-# A long block is taken this much at a time, so that its copies stay in the processor's cache.
+# A long block is taken this much at a time, so that its copies stay small.
 PIECE_S = 2.048
 # Microphones this far below the device's other channels are empty.
 EMPTY = 1e-3

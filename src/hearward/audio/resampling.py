@@ -10,6 +10,8 @@ import numpy as np
 
 # Output comes in groups of this many samples. Every method's hop is a multiple of it.
 GROUP = 32
+# Samples times channels to work on at a time, so that the copies stay in the processor's cache.
+PIECE_VALUES = 1 << 16
 # The filter's half-length in samples of the lower rate, its cutoff over that rate's half, and Kaiser's beta.
 # Going up needs the sharper one: its images would pass for sound in an empty band.
 DOWN = (16, 1.0, 6.0)
@@ -42,20 +44,23 @@ class Resampler:
         return ((groups + 1) * GROUP - 1) * self._from_hz // self._to_hz + 1
 
     def push(self, audio: np.ndarray) -> np.ndarray:
+        size = PIECE_VALUES // len(self._past)
+        if len(audio) > size:
+            return np.hstack([self.push(audio[at : at + size]).T for at in range(0, len(audio), size)]).T
         channels, width = self._past.shape
         samples = np.empty((channels, width + len(audio)), np.float32)
         samples[:, :width], samples[:, width:] = self._past, audio.T
         taken = self._taken + len(audio)
         groups = np.arange(self._groups_done, -(-taken * self._to_hz // self._from_hz) // GROUP)
         row, step = samples.strides
-        windows = np.ndarray((channels, len(audio) + 1, width), np.float32, samples, 0, (row, step, step))
-        windows = windows[:, self._ends(groups) - self._taken]
+        windows = np.ndarray((len(audio) + 1, channels, width), np.float32, samples, 0, (step, row, step))
+        starts = self._ends(groups) - self._taken
         period = len(self._matrices)
         output = np.empty((channels, len(groups), GROUP), np.float32)
         for first in range(min(period, len(groups))):
             matrix = self._matrices[(self._groups_done + first) % period]
-            product = windows[:, first::period].reshape(-1, width) @ matrix
-            output[:, first::period] = product.reshape(channels, -1, GROUP)
+            product = windows[starts[first::period]].reshape(-1, width) @ matrix
+            output[:, first::period] = product.reshape(-1, channels, GROUP).transpose(1, 0, 2)
         self._past, self._taken = samples[:, len(audio) :], taken
         self._groups_done += len(groups)
         return output.reshape(channels, -1).T
