@@ -113,7 +113,7 @@ class Intake:
         return self._watch.push(audio) if self._watch else [Stretch(audio, tuple(range(len(self._array))))]
 
     def _compare_with_others(self, piece: np.ndarray, audio: np.ndarray) -> None:
-        """Once a second, see whether only the device's other channels sound. This only warns."""
+        """At most once a second, see whether only the device's other channels sound. This only warns."""
         self._samples += len(piece)
         if self._samples < self._next_comparison:
             return

@@ -1,12 +1,8 @@
 """Training as users ask for it: finds the speech, fills in the budget, and runs the loop."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
-
-import torch
 
 from hearward.arrays import MicArray
 from hearward.errors import HearwardError
@@ -62,8 +58,7 @@ def train_steered(
     if steps is None and minutes is None:
         minutes = STEERED_MINUTES if array is None else FINE_TUNING_MINUTES
         log.info("training for %d minutes, since no limit was given", minutes)
-    with _without_subnormals():
-        return train(task, out, steps=steps, minutes=minutes, seed=seed, workers=workers)
+    return train(task, out, steps=steps, minutes=minutes, seed=seed, workers=workers)
 
 
 def train_phase_map(
@@ -87,15 +82,4 @@ def train_phase_map(
     if steps is None and minutes is None:
         steps = task.paper_frames // task.frames_per_step
         log.info("training for the papers' %d steps, since no limit was given", steps)
-    with _without_subnormals():
-        return train(task, out, steps=steps, minutes=minutes, seed=settings.seed, workers=workers)
-
-
-@contextmanager
-def _without_subnormals() -> Iterator[None]:
-    """Adam's averages for idle units decay into subnormal numbers, which are many times slower."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
+    return train(task, out, steps=steps, minutes=minutes, seed=settings.seed, workers=workers)

@@ -5,8 +5,8 @@ import logging
 import math
 import pickle
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -47,6 +47,17 @@ class Batches(Dataset):
         return self.task.batch(np.random.default_rng([self.seed, self.rank, step]))
 
 
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """Adam's averages for idle units decay into subnormal numbers, which are many times slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_subnormals()
 def train(
     task: Task,
     out: Path,

@@ -126,7 +126,7 @@ class SteeredTask(Task):
         return network(piece)
 
     def export(self, folder: Path, training: dict[str, Any]) -> None:
-        # Half precision changes no result, and keeps the shipped model small.
+        # Half precision keeps the shipped model small. The graph is made from the rounded weights.
         weights = {name: values.cpu().half().numpy() for name, values in self.network.state_dict().items()}
         with atomic(folder / WEIGHTS_FILE) as path:
             np.savez(path, **weights)
