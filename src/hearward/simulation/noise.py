@@ -1,22 +1,44 @@
-"""Spherically diffuse noise: the same power from every direction."""
+"""Diffuse noise: the same power from every direction or, as in real rooms, more from some."""
 
 import numpy as np
 from scipy import fft
 
-from hearward.directions import diffuse_coherence
+from hearward.directions import SPEED_OF_SOUND_M_S, diffuse_coherence
 from hearward.simulation.corpus import RATE
 
 BANDS = 256
+WAVES = 48
 
 
 class DiffuseField:
-    """Mixes independent signals, one for each microphone, to the coherence of a diffuse field."""
+    """Mixes independent signals, one for each microphone, to the coherence of a diffuse field.
 
-    def __init__(self, positions_m: np.ndarray) -> None:
+    A `share` of the power may come as plane waves from `directions`, which are unit vectors.
+    """
+
+    def __init__(
+        self, positions_m: np.ndarray, directions: np.ndarray | None = None, share: float = 0
+    ) -> None:
         centres_hz = (np.arange(BANDS) + 0.5) * RATE / 2 / BANDS
-        values, vectors = np.linalg.eigh(diffuse_coherence(positions_m, centres_hz))
+        coherence = diffuse_coherence(positions_m, centres_hz)
+        if directions is not None:
+            leads_s = positions_m @ directions.T / SPEED_OF_SOUND_M_S
+            phases = (2 * np.pi * centres_hz[:, None, None] * leads_s).astype(np.float32)
+            waves = np.cos(phases) + 1j * np.sin(phases)
+            coherence = (1 - share) * coherence + share / len(directions) * waves @ waves.conj().mT
+        values, vectors = np.linalg.eigh(coherence)
         # The symmetric root treats all microphones alike, and changes smoothly with frequency.
-        self._root = ((vectors * np.sqrt(values.clip(0))[:, None]) @ vectors.mT).astype(np.float32)
+        root = (vectors * np.sqrt(values.clip(0))[:, None]) @ vectors.conj().mT
+        self._root = root.astype(np.complex64)
+
+    @classmethod
+    def uneven(cls, rng: np.random.Generator, positions_m: np.ndarray, share: float) -> "DiffuseField":
+        """A field with `share` of its power from near the horizon, or from one broad side."""
+        if not share:
+            return cls(positions_m)
+        leaning = rng.normal(0, rng.uniform(0, 1.3), 3) * [1, 1, 0.5]
+        directions = leaning + rng.normal(0, [1, 1, rng.uniform(0.1, 1)], (WAVES, 3))
+        return cls(positions_m, directions / np.linalg.norm(directions, axis=1, keepdims=True), share)
 
     def __call__(
         self, rng: np.random.Generator, samples: int, signals: np.ndarray | None = None
@@ -29,9 +51,8 @@ class DiffuseField:
             spectra = rng.standard_normal((count, size), np.float32) * np.float32(np.sqrt(size / 2))
         else:
             spectra = fft.rfft(signals.T.astype(np.float32), size).view(np.float32)[:, :size]
-        mixed = self._root @ spectra.reshape(count, BANDS, -1).transpose(1, 0, 2)
-        spectra = np.ascontiguousarray(mixed.transpose(1, 0, 2)).reshape(count, -1).view(np.complex64)
-        return fft.irfft(spectra, size)[:, :samples].T
+        mixed = self._root @ spectra.view(np.complex64).reshape(count, BANDS, -1).transpose(1, 0, 2)
+        return fft.irfft(mixed.transpose(1, 0, 2).reshape(count, -1), size)[:, :samples].T
 
 
 def diffuse_noise(

@@ -16,6 +16,7 @@ SHORTEST_TURN_S = 0.2
 BRISK_PAUSE_S = 0.1
 NEAREST_M, FARTHEST_M = 0.4, 4.5
 LEAST_GAP_DEG = 12.0
+OTHER_SOURCE_DB = (-14, 5)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ REAL_WORLD = Recipe(
     t60_s=(0.15, 1.5),
     snr_db=(-5, 28),
     late_start=0.3,
-    brisk=0.25,
+    brisk=0.35,
     same_place=0.5,
     walking=0.18,
     other_source=0.3,
@@ -89,7 +90,7 @@ def random_scene(
     # A room without talkers teaches most when something else sounds in it.
     chance = recipe.other_source * (1 if turns else 3)
     while rng.random() < chance:
-        turns.append(_other_source(rng, scene, recipe))
+        turns.append(other_source(rng, scene, recipe))
         chance = recipe.other_source / 2
     return replace(scene, turns=tuple(turns))
 
@@ -106,7 +107,7 @@ def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, re
         tuple(centre_m),
         duration_s,
         turns=(),
-        snr_db=rng.uniform(*recipe.snr_db),
+        snr_db=float(snrs_db(rng, recipe, 1)[0]),
         seed=int(rng.integers(2**63)),
         yaw_deg=rng.uniform(0, 360),
     )
@@ -120,17 +121,33 @@ def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, re
     positions_m = array.centred_m * (1 + rng.normal(0.01, 0.02)) + rng.normal(
         0, rng.uniform(0, 0.001), array.centred_m.shape
     )
-    diffuse: list[Sound] = ["coloured", "babble", "recording", "synthetic", "white"]
+    wall_losses = rng.lognormal(0, rng.uniform(0, 0.9), 6) * [1, 1, 1, 1, 1, rng.uniform(1, 3)]
     return replace(
         scene,
         positions_m=positions_m,
-        room=Room(tuple(size_m), t60_s, rng.uniform(0.55, 1), rng.uniform(0.1, 0.6)),
+        room=replace(
+            scene.room,
+            treble_t60_ratio=rng.uniform(0.55, 1),
+            roughness=rng.uniform(0.1, 0.5),
+            wall_losses=tuple(wall_losses / wall_losses.mean()),
+            furniture=0.5 * rng.random() ** 2,
+        ),
         centre_m=tuple(centre_m),
-        snr_db=scene.snr_db if rng.random() < 0.92 else rng.uniform(30, 70),
-        diffuse_sound=diffuse[rng.choice(5, p=[0.38, 0.35, 0.17, 0.06, 0.04])],
+        diffuse_sound=diffuse_sound(rng),
+        unevenness=rng.random() if rng.random() < 0.6 else 0.0,
         varied_voices=True,
         flaws=_flaws(rng, array),
     )
+
+
+def snrs_db(rng: np.random.Generator, recipe: Recipe, count: int) -> np.ndarray:
+    nearly_clean = rng.random(count) < 0.08 * recipe.realistic
+    return np.where(nearly_clean, rng.uniform(30, 70, count), rng.uniform(*recipe.snr_db, count))
+
+
+def diffuse_sound(rng: np.random.Generator) -> Sound:
+    sounds: list[Sound] = ["coloured", "babble", "recording", "synthetic", "white"]
+    return sounds[rng.choice(5, p=[0.38, 0.35, 0.17, 0.06, 0.04])]
 
 
 def _flaws(rng: np.random.Generator, array: MicArray) -> Flaws:
@@ -138,6 +155,7 @@ def _flaws(rng: np.random.Generator, array: MicArray) -> Flaws:
     return Flaws(
         solid_body=array.aperture_m < 0.3
         and rng.random() < {"line": 0.03, "flat": 0.1, "solid": 0.3}[array.shape],
+        casing=0.5 * rng.random() ** 2,
         sensor_noise_db=rng.uniform(-75, -25) if rng.random() < 0.9 else rng.uniform(-25, -5),
         electrical_noise_db=rng.uniform(-40, -5) if rng.random() < 0.05 else None,
         highpass_hz=tuple(rng.uniform(30, 90) * rng.uniform(0.7, 1.3, len(array)))
@@ -189,11 +207,11 @@ def _collide(array: MicArray, turn: Turn, other: Turn) -> bool:
     return bool(azimuth_gap_deg(first, second)[0] < LEAST_GAP_DEG)
 
 
-def _other_source(rng: np.random.Generator, scene: Scene, recipe: Recipe) -> Turn:
+def other_source(rng: np.random.Generator, scene: Scene, recipe: Recipe) -> Turn:
     start_s = max(0.0, rng.uniform(-2, 0.8) * scene.duration_s)
     source_m = rng.uniform(0.1, np.subtract(scene.room.size_m, 0.1))
     turn = _place(rng, scene, replace(recipe, walking=0), -1, start_s, scene.duration_s)
     if not _fits(scene, turn):
         turn = replace(turn, position_m=tuple(turned(source_m - scene.centre_m, -scene.yaw_deg)))
     sounds: list[Sound] = ["recording", "synthetic"]
-    return replace(turn, sound=sounds[rng.choice(2, p=[0.55, 0.45])], level_db=rng.uniform(-14, 5))
+    return replace(turn, sound=sounds[rng.choice(2, p=[0.55, 0.45])], level_db=rng.uniform(*OTHER_SOURCE_DB))

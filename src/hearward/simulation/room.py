@@ -22,6 +22,9 @@ _OFFSETS = np.arange(TAPS) - (TAPS // 2 - 1) - (np.arange(FRACTIONS)[:, None] + 
 FRACTIONAL_DELAYS = (np.sinc(_OFFSETS) * np.cos(np.pi * _OFFSETS / (TAPS + 1)) ** 2).astype(np.float32)
 # The share of a voice's bass and treble amplitude that is lost straight behind the head, halved.
 VOICE_DIRECTIVITY = np.array([0.2, 0.42])
+FURNITURE_ECHOES = 8
+# The most by which an echo's path is longer.
+FURNITURE_DETOUR_M, CASING_DETOUR_M = 8.0, 0.15
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,11 @@ class Room:
     t60_s: float
     treble_t60_ratio: float = 1.0
     roughness: float = 0.0
-    """Each reflection's amplitude varies at random by up to this share, as furniture makes it."""
+    """Each reflection's amplitude varies at random by up to this share, as uneven walls make it."""
+    wall_losses: tuple[float, ...] = (1.0,) * 6
+    """Each wall's loss in dB, as a multiple of the mean: low and high in x, in y, then floor and ceiling."""
+    furniture: float = 0.0
+    """The most that an object reflects. A few such echoes come early, from anywhere."""
 
     @property
     def volume_m3(self) -> float:
@@ -57,14 +64,16 @@ def impulse_response(
     *,
     facing: np.ndarray | None = None,
     solid: bool = False,
+    casing: float = 0.0,
     tail: np.ndarray | None = None,
 ) -> np.ndarray:
     """The response from a source to each microphone, all in the room's coordinates.
 
     Image sources make the first `images_s` after the direct sound: infinity gives the pure image method.
     The response lasts `samples`, by default until it has decayed by 50 dB. A source with a unit vector
-    `facing` radiates like a voice. `solid` puts the microphones on a rigid body. `tail` is diffuse white
-    noise for these microphones, at least as long as the response, for callers who want to draw it only once.
+    `facing` radiates like a voice. `solid` puts the microphones on a rigid body, and `casing` is how
+    strongly their mounts echo the treble. `tail` is diffuse white noise for these microphones, at least as
+    long as the response, for callers who want to draw it only once.
     """
     centre_m = microphones_m.mean(0)
     direct_m = float(np.linalg.norm(source_m - centre_m))
@@ -81,9 +90,12 @@ def impulse_response(
         reach_m,
         room.reflection,
         room.roughness,
+        np.array(room.wall_losses, float).reshape(3, 2),
+        room.furniture,
         np.zeros(3) if facing is None else facing,
         directivity,
         solid,
+        casing,
         int(rng.integers(2**31)),
     )
     start = int(np.ceil(reach_m * SAMPLES_PER_M - 1e-6))
@@ -111,42 +123,74 @@ def _add_images(
     reach_m: float,
     reflection: np.ndarray,
     roughness: float,
+    wall_losses: np.ndarray,
+    furniture: float,
     facing: np.ndarray,
     directivity: np.ndarray,
     solid: bool,
+    casing: float,
     seed: int,
 ) -> None:
     np.random.seed(seed)  # noqa: NPY002 - Numba's own generator, not NumPy's global one
+    image, mirrored = source_m - centre_m, np.empty(3)
+    direct_m = np.sqrt(_dot(image, image))
+    for _ in range(FURNITURE_ECHOES if furniture else 0):
+        azimuth, height = _uniform(0, 2 * np.pi), _uniform(-0.7, 0.5)
+        image[0], image[1], image[2] = np.cos(azimuth), np.sin(azimuth), height
+        image *= (direct_m + _uniform(0.2, FURNITURE_DETOUR_M)) / np.sqrt(1 + height**2)
+        gain = furniture * _uniform(0, 1)
+        _add_arrival(bands, offsets_m, image, gain * _uniform(0, 1), gain, solid, casing)
     limits = (reach_m / size_m).astype(np.int64) + 1
-    image, mirrored = np.empty(3), np.empty(3)
     for flat in np.ndindex(2 * limits[0] + 1, 2 * limits[1] + 1, 2 * limits[2] + 1):
-        order = 0
+        losses = 0.0
         for axis in range(3):
             cell = flat[axis] - limits[axis]
             inside = size_m[axis] - source_m[axis] if cell % 2 else source_m[axis]
             image[axis] = cell * size_m[axis] + inside - centre_m[axis]
             mirrored[axis] = -facing[axis] if cell % 2 else facing[axis]
-            order += abs(cell)
+            losses += abs(cell // 2) * wall_losses[axis, 0] + abs((cell + 1) // 2) * wall_losses[axis, 1]
         distance_m = np.sqrt(_dot(image, image))
         if distance_m > reach_m:
             continue
         turned_away = 1 + _dot(image, mirrored) / distance_m
-        gain = 1 + roughness * np.random.uniform(-1, 1) if order else 1.0  # noqa: NPY002
-        bass = gain * reflection[0] ** order * (1 - directivity[0] * turned_away)
-        treble = gain * reflection[1] ** order * (1 - directivity[1] * turned_away)
-        for index in range(len(offsets_m)):
-            offset_m = offsets_m[index]
-            toward_m, radius_m = _dot(offset_m, image) / distance_m, np.sqrt(_dot(offset_m, offset_m))
-            path_m = np.sqrt(max(distance_m**2 - 2 * distance_m * toward_m + radius_m**2, 1e-4))
-            bass_path_m, treble_path_m, shadow = path_m, path_m, 1.0
-            if solid and radius_m > 0:
-                # Round a rigid sphere, long waves are delayed half as much again; short ones creep and fade.
-                cosine = max(-1.0, toward_m / radius_m)
-                treble_path_m += radius_m * (np.arcsin(-cosine) + cosine) if cosine < 0 else 0.0
-                bass_path_m -= 0.4 * toward_m
-                shadow = 1 + 0.7 * cosine
-            _add_pulse(bands[0, index], bass_path_m, bass / path_m)
-            _add_pulse(bands[1, index], treble_path_m, shadow * treble / path_m)
+        gain = 1 + roughness * _uniform(-1, 1) if losses else 1.0
+        bass = gain * reflection[0] ** losses * (1 - directivity[0] * turned_away)
+        treble = gain * reflection[1] ** losses * (1 - directivity[1] * turned_away)
+        _add_arrival(bands, offsets_m, image, bass, treble, solid, casing)
+
+
+@numba.njit(inline="always")
+def _add_arrival(
+    bands: np.ndarray,
+    offsets_m: np.ndarray,
+    image: np.ndarray,
+    bass: float,
+    treble: float,
+    solid: bool,
+    casing: float,
+) -> None:
+    distance_m = np.sqrt(_dot(image, image))
+    for index in range(len(offsets_m)):
+        offset_m = offsets_m[index]
+        toward_m, radius_m = _dot(offset_m, image) / distance_m, np.sqrt(_dot(offset_m, offset_m))
+        path_m = np.sqrt(max(distance_m**2 - 2 * distance_m * toward_m + radius_m**2, 1e-4))
+        bass_path_m, treble_path_m, shadow = path_m, path_m, 1.0
+        if solid and radius_m > 0:
+            # Round a rigid sphere, long waves are delayed half as much again; short ones creep and fade.
+            cosine = max(-1.0, toward_m / radius_m)
+            treble_path_m += radius_m * (np.arcsin(-cosine) + cosine) if cosine < 0 else 0.0
+            bass_path_m -= 0.4 * toward_m
+            shadow = 1 + 0.7 * cosine
+        _add_pulse(bands[0, index], bass_path_m, bass / path_m)
+        _add_pulse(bands[1, index], treble_path_m, shadow * treble / path_m)
+        if casing:
+            echo = casing * _uniform(-1, 1) * treble / path_m
+            _add_pulse(bands[1, index], treble_path_m + _uniform(0.01, CASING_DETOUR_M), echo)
+
+
+@numba.njit(inline="always")
+def _uniform(low: float, high: float) -> float:
+    return np.random.uniform(low, high)  # noqa: NPY002
 
 
 @numba.njit(inline="always")

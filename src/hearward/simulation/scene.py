@@ -54,6 +54,8 @@ class Flaws:
     """How the recording chain departs from the ideal."""
 
     solid_body: bool = False
+    casing: float = 0.0
+    """How strongly each microphone's mount echoes the treble, differently from each direction."""
     sensor_noise_db: float = -80.0
     electrical_noise_db: float | None = None
     """The level of a sound that is the same in every channel."""
@@ -76,6 +78,8 @@ class Scene:
     yaw_deg: float = 0.0
     """The array's +x axis, in the room's coordinates."""
     diffuse_sound: Sound = "white"
+    unevenness: float = 0.0
+    """The share of the diffuse noise, and of late reverberation, that favours some directions."""
     varied_voices: bool = False
     """Whether each turn's speed and tone colour are changed at random."""
     flaws: Flaws = Flaws()

@@ -1,4 +1,4 @@
-"""Made-up sounds that are not speech: hum, motors, music, beeps, knocks and animals' calls."""
+"""Made-up sounds that are not speech: hum, motors, music, beeps, knocks, ticks, drips and calls."""
 
 import numpy as np
 from scipy import fft
@@ -26,7 +26,8 @@ def coloured(
 
 
 def synthetic_sound(rng: np.random.Generator, samples: int) -> np.ndarray:
-    makers = (_hum, _motor, _motor, _music, _music, _music, _knocks, _beeps, _gusts, _calls, _calls)
+    tonal = (_hum, _motor, _motor, _music, _music, _music, _beeps, _calls, _calls)
+    makers = (*tonal, _knocks, _ticks, _ticks, _drips, _gusts, _rustle)
     sound = makers[rng.integers(len(makers))](rng, samples)
     return (sound / (sound.std() + 1e-9)).astype(np.float32)
 
@@ -87,6 +88,44 @@ def _knocks(rng: np.random.Generator, samples: int, period: int | None = None) -
     for start in starts:
         envelope[start : start + len(fade)] += fade * rng.uniform(0.5, 3)
     return envelope[:samples] * _hiss(rng, samples)
+
+
+def _ring(rng: np.random.Generator, pitch_hz: float, decay_s: float, glide: float = 0) -> np.ndarray:
+    """One mode of a struck object or, with a rising pitch, a bubble."""
+    age_s = np.arange(int(min(6 * decay_s, 1) * RATE), dtype=np.float32) / RATE
+    turns = pitch_hz * age_s * (1 + glide * age_s / decay_s) + rng.random()
+    return np.sin(2 * np.pi * turns) * np.exp(-age_s / decay_s)
+
+
+def _ticks(rng: np.random.Generator, samples: int) -> np.ndarray:
+    """Clocks, keys, steps and crockery: one or two objects that ring, struck in time or at random."""
+    strikes = np.zeros((rng.integers(1, 3), RATE))
+    low_hz, decay_s = 100 * 25 ** rng.random(), 0.002 * 50 ** (rng.random() ** 1.5)
+    for strike in strikes:
+        for _ in range(rng.integers(3, 25)):
+            mode = _ring(rng, low_hz * (7800 / low_hz) ** rng.random(), decay_s * rng.uniform(0.3, 1.5))
+            strike[: len(mode)] += mode * rng.lognormal(0, 0.7)
+    period, jitter = RATE * 0.1 * 10 ** rng.random(), rng.choice([0, 0.1, 0.9])
+    ticks, start, number = np.zeros(samples + RATE), int(rng.uniform(0, min(period, samples))), 0
+    while start < samples:
+        ticks[start : start + RATE] += strikes[number % len(strikes)] * rng.lognormal(0, 0.1 + jitter / 2)
+        start, number = start + int(period * (1 + jitter * rng.uniform(-1, 1))), number + 1
+    return ticks[:samples]
+
+
+def _drips(rng: np.random.Generator, samples: int) -> np.ndarray:
+    drips, middle_hz = np.zeros(samples + RATE), 400 * 6 ** rng.random()
+    for start in rng.integers(samples, size=1 + int(samples / RATE * 2 * 30 ** rng.random())):
+        pitch_hz = middle_hz * 2 ** rng.uniform(-1, 1)
+        bubble = _ring(rng, pitch_hz, rng.uniform(5, 25) / pitch_hz, rng.uniform(0, 0.05))
+        drips[start : start + len(bubble)] += bubble * rng.lognormal(0, 0.8)
+    return drips[:samples] + rng.random() ** 3 * drips.std() * _hiss(rng, samples)
+
+
+def _rustle(rng: np.random.Generator, samples: int) -> np.ndarray:
+    """Paper, cloth and scraping: hisses of several colours that come and go."""
+    changes_hz = 3 * 15 ** rng.random()
+    return np.sum([_hiss(rng, samples) * np.exp(3 * _drift(rng, samples, changes_hz)) for _ in range(3)], 0)
 
 
 def _beeps(rng: np.random.Generator, samples: int) -> np.ndarray:

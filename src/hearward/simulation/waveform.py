@@ -1,6 +1,8 @@
 """Renders a scene as the waveform at each microphone: Bohlender et al., equation 1."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +17,13 @@ from hearward.simulation.room import SAMPLES_PER_M, impulse_response
 from hearward.simulation.scene import Flaws, Scene, Sound, Turn
 from hearward.simulation.synthetic import coloured, synthetic_sound
 
-IMAGES_S = 0.035
+# A walker needs many responses, so theirs turn diffuse sooner.
+IMAGES_S, WALKING_IMAGES_S = 0.06, 0.035
 # A walking talker is a row of still ones, this far apart, faded into each other.
 WALKING_STEP_DEG = 3.0
 WALL_GAP_M = 0.05
+# On a solid body, microphones hear a diffuse field as if they were this much further apart.
+AROUND_A_BODY = 1.35
 
 
 @dataclass(frozen=True)
@@ -65,28 +70,66 @@ class Rendering(NamedTuple):
 
 def render(scene: Scene, sounds: Sounds) -> Rendering:
     """The same scene and sounds always give the same samples."""
-    rng = np.random.default_rng(scene.seed)
-    samples, count = round(scene.duration_s * RATE), len(scene.positions_m)
-    field = DiffuseField(scene.positions_m)
-    tail = field(rng, int((1.5 * scene.room.t60_s + 0.3) * RATE))
-    mix = np.zeros((count + 1, samples), np.float32)  # the last row is the direct speech
-    for turn in scene.turns:
-        start = round(turn.start_s * RATE)
-        length = min(round(turn.end_s * RATE), samples) - start
-        if length <= 0:
-            continue
-        varied = turn.sound == "speech" and scene.varied_voices
-        dry = _varied(rng, sounds.speech, length, 0.15) if varied else sounds.draw(rng, turn.sound, length)[0]
-        wet = _reverberate(rng, scene, turn, dry, tail)[:, : samples - start]
-        wet[-1] *= turn.sound == "speech"
-        mix[:, start : start + wet.shape[1]] += wet * _gain(wet[0, : length + RATE // 20], turn.level_db)
-    signals = (
-        None if scene.diffuse_sound == "white" else sounds.draw(rng, scene.diffuse_sound, samples, count).T
-    )
-    noise = field(rng, samples, signals).T
-    mix[:-1] += noise * _gain(noise, -scene.snr_db)
-    mix = _record(rng, mix, scene.flaws)
+    stage = Stage(scene, sounds)
+    mix = stage.play(scene.turns) + stage.noise(scene.diffuse_sound, -scene.snr_db) + stage.self_noise()
     return Rendering(mix[:-1].T, mix[-1])
+
+
+class Stage:
+    """A scene's room and microphones, which hear one part of it at a time.
+
+    A part is (microphones + 1, samples). Its last row is the first microphone's direct speech.
+    """
+
+    def __init__(self, scene: Scene, sounds: Sounds) -> None:
+        self._scene, self._sounds, self._rng = scene, sounds, np.random.default_rng(scene.seed)
+        self._samples, self._count = round(scene.duration_s * RATE), len(scene.positions_m)
+        self._tail = self._field()(self._rng, int((1.5 * scene.room.t60_s + 0.3) * RATE))
+
+    def play(self, turns: Iterable[Turn]) -> np.ndarray:
+        rng, sounds, part = self._rng, self._sounds, self._silence()
+        for turn in turns:
+            start = round(turn.start_s * RATE)
+            length = min(round(turn.end_s * RATE), self._samples) - start
+            if length <= 0:
+                continue
+            varied = turn.sound == "speech" and self._scene.varied_voices
+            dry = (
+                _varied(rng, sounds.speech, length, 0.15)
+                if varied
+                else sounds.draw(rng, turn.sound, length)[0]
+            )
+            wet = _reverberate(rng, self._scene, turn, dry, self._tail)[:, : self._samples - start]
+            wet[-1] *= turn.sound == "speech"
+            part[:, start : start + wet.shape[1]] += wet * _gain(wet[0, : length + RATE // 20], turn.level_db)
+        return _filtered(part, self._scene.flaws)
+
+    def noise(self, sound: Sound, level_db: float = 0.0) -> np.ndarray:
+        """Diffuse noise of one kind."""
+        signals = (
+            None if sound == "white" else self._sounds.draw(self._rng, sound, self._samples, self._count).T
+        )
+        noise, part = self._field()(self._rng, self._samples, signals).T, self._silence()
+        part[:-1] = noise * _gain(noise, level_db)
+        return _filtered(part, self._scene.flaws)
+
+    def self_noise(self) -> np.ndarray:
+        """What the recording chain adds."""
+        flaws, part = self._scene.flaws, self._silence()
+        if flaws.electrical_noise_db is not None:
+            part[:-1] = synthetic_sound(self._rng, self._samples) * 10 ** (flaws.electrical_noise_db / 20)
+            part = _filtered(part, flaws)
+        hiss = self._rng.random((self._count, self._samples), np.float32) - np.float32(0.5)
+        part[:-1] += hiss * np.float32(np.sqrt(12) * 10 ** (flaws.sensor_noise_db / 20))
+        return part
+
+    def _silence(self) -> np.ndarray:
+        return np.zeros((self._count + 1, self._samples), np.float32)
+
+    def _field(self) -> DiffuseField:
+        scene = self._scene
+        spread = AROUND_A_BODY if scene.flaws.solid_body else 1
+        return DiffuseField.uneven(self._rng, spread * scene.positions_m, scene.unevenness)
 
 
 def _gain(sound: np.ndarray, level_db: float) -> np.float32:
@@ -121,6 +164,7 @@ def _reverberate(
     """The turn at each microphone, then its direct sound at the first."""
     microphones_m = scene.in_room(scene.positions_m)
     roughness_seed = rng.integers(2**32)
+    images_s = WALKING_IMAGES_S if turn.circling_deg_s else IMAGES_S
 
     def respond(time_s: float, samples: int | None = None) -> np.ndarray:
         source_m = scene.in_room(turn.position_at(time_s))
@@ -130,8 +174,8 @@ def _reverberate(
             facing = unit_vector(azimuth_of(scene.centre_m - source_m) + turn.looking_away_deg)
         walls = np.random.default_rng(roughness_seed)
         heard = impulse_response(
-            scene.room, microphones_m, source_m, walls, IMAGES_S, samples,
-            facing=facing, solid=scene.flaws.solid_body, tail=tail,
+            scene.room, microphones_m, source_m, walls, images_s, samples,
+            facing=facing, solid=scene.flaws.solid_body, casing=scene.flaws.casing, tail=tail,
         ).T  # fmt: skip
         arrival = int(np.linalg.norm(source_m - microphones_m[0]) * SAMPLES_PER_M)
         return np.vstack([heard, heard[0] * (np.arange(heard.shape[1]) < arrival + 16)])
@@ -139,7 +183,7 @@ def _reverberate(
     whole = respond(turn.start_s)
     if not turn.circling_deg_s:
         return _convolve(dry, whole)
-    early = int(np.linalg.norm(turn.position_m) * SAMPLES_PER_M + IMAGES_S * RATE)
+    early = int(np.linalg.norm(turn.position_m) * SAMPLES_PER_M + images_s * RATE)
     whole[:, :early] = 0
     wet = _convolve(dry, whole)
     hop = int(min(WALKING_STEP_DEG / abs(turn.circling_deg_s), 1) * RATE)
@@ -150,21 +194,18 @@ def _reverberate(
     return wet
 
 
-def _record(rng: np.random.Generator, mix: np.ndarray, flaws: Flaws) -> np.ndarray:
-    samples = mix.shape[1]
-    if flaws.electrical_noise_db is not None:
-        mix[:-1] += synthetic_sound(rng, samples) * np.float32(10 ** (flaws.electrical_noise_db / 20))
-    if flaws.highpass_hz or flaws.band_hz != Flaws.band_hz:
-        size = fft.next_fast_len(samples + 1024, real=True)
-        spectra, hz = fft.rfft(mix, size), fft.rfftfreq(size, 1 / RATE).astype(np.float32)
-        if flaws.highpass_hz:
-            corners_hz = np.array([*flaws.highpass_hz, flaws.highpass_hz[0]], np.float32)
-            spectra *= hz / (hz - 1j * corners_hz[:, None])
-        low_hz, high_hz = flaws.band_hz
-        spectra *= np.interp(hz, [low_hz - 100, low_hz, high_hz, high_hz + 200], [0, 1, 1, 0]).astype(
-            np.float32
-        )
-        mix = fft.irfft(spectra, size)[:, :samples]
-    hiss = rng.random((len(mix) - 1, samples), np.float32) - np.float32(0.5)
-    mix[:-1] += hiss * np.float32(np.sqrt(12) * 10 ** (flaws.sensor_noise_db / 20))
-    return mix
+def _filtered(part: np.ndarray, flaws: Flaws) -> np.ndarray:
+    if not flaws.highpass_hz and flaws.band_hz == Flaws.band_hz:
+        return part
+    size = fft.next_fast_len(part.shape[1] + 1024, real=True)
+    return fft.irfft(fft.rfft(part, size) * _response(flaws, size), size)[:, : part.shape[1]]
+
+
+@lru_cache(1)
+def _response(flaws: Flaws, size: int) -> np.ndarray:
+    hz, (low_hz, high_hz) = fft.rfftfreq(size, 1 / RATE), flaws.band_hz
+    response = np.interp(hz, [low_hz - 100, low_hz, high_hz, high_hz + 200], [0, 1, 1, 0])
+    if flaws.highpass_hz:
+        corners_hz = np.array([*flaws.highpass_hz, flaws.highpass_hz[0]])
+        response = response * hz / (hz - 1j * corners_hz[:, None])
+    return response.astype(np.complex64)
