@@ -81,11 +81,11 @@ class Graph:
         self._outputs = [name for name in names if not name.startswith(NEXT)]
         self._result_count = len(self._outputs)
         self._outputs += [NEXT + name for name in self._state_names]
+        self.shapes = {given.name: given.shape for given in self._session.get_inputs()}
         self.reset()
 
     def reset(self) -> None:
-        shapes = {given.name: given.shape for given in self._session.get_inputs()}
-        self._state = {name: np.zeros(shapes[name], np.float32) for name in self._state_names}
+        self._state = {name: np.zeros(self.shapes[name], np.float32) for name in self._state_names}
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         outputs = self._session.run(self._outputs, inputs | self._state)

@@ -7,7 +7,7 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.methods.base import Method, Scores
 from hearward.methods.model import Description, Graph
-from hearward.methods.steering import GRID_DEG, STFT, STRIDE, steering_tables
+from hearward.methods.steering import GRID_DEG, STFT, STRIDE, Tuning, steering_tables
 
 # STFT frames in one call. More would leave the processor's cache, and in the end overflow the fading sums.
 LONGEST_CALL = 64
@@ -36,6 +36,7 @@ class Steered(Method):
         self.array = array
         self.threshold = description.threshold
         self.calibration = tuple(description.settings.get("calibration", self.calibration))
+        self._tuning = Tuning(**description.settings.get("tuning", {}))
         self._graph = Graph(folder)
         self._working: tuple[int, ...] = ()
         self.use_microphones(tuple(range(len(array))))
@@ -44,7 +45,8 @@ class Steered(Method):
         if working != self._working:
             array = self.array.subset(working)
             self._heard = spread_out(array, MOST_MICROPHONES)
-            self._tables = steering_tables(array.subset(self._heard))
+            tables = steering_tables(array.subset(self._heard), self._tuning)
+            self._tables = {name: table for name, table in tables.items() if name in self._graph.shapes}
             self._working = working
 
     def reset(self) -> None:

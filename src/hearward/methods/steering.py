@@ -1,6 +1,6 @@
 """Everything that the `steered` network knows about an array, as tables that its graph takes as inputs.
 
-A cell is three bins of two frames. The microphones' coherence matrix R in a cell is Hermitian, so the real
+A cell is one band of two frames. The microphones' coherence matrix R in a cell is Hermitian, so the real
 matrix Re R + Im R holds all of it. Flattened, that is a vector, and one matrix per band maps it to
 
     fit(u) = a' W R W a / (a' W a * trace(W R)),
@@ -9,25 +9,44 @@ the share of the sound that a wave from direction u, with steering vector a, exp
 field's coherence, so that noise and reverberation favour no direction. Stored models depend on these tables.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from hearward.arrays import MicArray
 from hearward.audio.stft import Stft
-from hearward.directions import SPEED_OF_SOUND_M_S, diffuse_coherence, unit_vector
+from hearward.directions import (
+    SPEED_OF_SOUND_M_S,
+    azimuth_gap_deg,
+    azimuth_of,
+    diffuse_coherence,
+    unit_vector,
+)
 
 STFT = Stft(16_000, 512, 256)
 STRIDE = 2
-FIRST_BIN, BANDS, BAND_BINS = 4, 80, 3
-BAND_HZ = STFT.frequencies_hz[FIRST_BIN + BAND_BINS // 2 :: BAND_BINS][:BANDS]
+# The spectrum is cut into strips of three bins. A band is one strip or several.
+FIRST_BIN, STRIPS, STRIP_BINS = 4, 80, 3
+STRIP_HZ = STFT.frequencies_hz[FIRST_BIN + STRIP_BINS // 2 :: STRIP_BINS][:STRIPS]
 AZIMUTHS = 64
 GRID_DEG = np.arange(AZIMUTHS) * 360 / AZIMUTHS
-# Uncorrelated noise, relative to the diffuse field. It bounds how much W amplifies mismatch.
-LOADING = 0.3
 # A grid point stands for directions this far around it, which blunts beams narrower than the grid.
 SPREAD_RAD = 0.03
 FAR_M, NEAR_M = 4.0, 0.9
-TRAITS = 11
+TRAITS, AZIMUTH_TRAITS = 11, 3
 ELEVATION_SCALE_DEG = 30.0
+
+
+class Tuning(NamedTuple):
+    """What a model asks of its tables. Its description holds whatever differs from these."""
+
+    bands_hz: Sequence[float] = tuple(STRIP_HZ)
+    loadings: Sequence[float] = (0.3,)
+    """Uncorrelated noise, relative to the diffuse field, which bounds how much W amplifies mismatch.
+
+    The first is for the fits. Each further one gives only a trace, which tells how diffuse a cell is.
+    """
 
 
 def rings(array: MicArray) -> tuple[list[float], list[float]]:
@@ -53,31 +72,47 @@ def rings(array: MicArray) -> tuple[list[float], list[float]]:
     )
 
 
-def steering_tables(array: MicArray) -> dict[str, np.ndarray]:
-    count = len(array)
+def _azimuth_tables(array: MicArray) -> dict[str, np.ndarray]:
+    widths_m = (array.centred_m @ unit_vector(GRID_DEG + 90).T).std(0)
+    images_deg = azimuth_of(array.mirror(unit_vector(GRID_DEG)))
+    turns = np.radians(images_deg - GRID_DEG)
+    # Lanczos weights, since a mirror image may fall between the grid's points.
+    steps = azimuth_gap_deg(GRID_DEG[:, None], images_deg if array.is_one_sided else GRID_DEG) / GRID_DEG[1]
+    weights = np.sinc(steps) * np.sinc(steps / 3) * (steps < 3)
+    return {
+        # How wide the array looks from each azimuth, and which way round its mirror image lies.
+        "azimuth_traits": np.stack([2 - 2 * widths_m / widths_m.max(), 1 - np.cos(turns), np.sin(turns)], -1),
+        "mirror_mean": (np.eye(AZIMUTHS) + weights / weights.sum(0)) / 2,
+    }
+
+
+def steering_tables(array: MicArray, tuning: Tuning) -> dict[str, np.ndarray]:
+    count, bands_hz, bands = len(array), np.array(tuning.bands_hz), len(tuning.bands_hz)
     apart = ~np.eye(count, dtype=bool)
     elevations_deg, distances_m = np.array(rings(array))[..., None]
     sources_m = (unit_vector(GRID_DEG, elevations_deg) * distances_m[..., None]).reshape(-1, 3)
     paths_m = np.linalg.norm(sources_m - array.centred_m[:, None], axis=-1)
-    wavenumbers = 2 * np.pi * BAND_HZ / SPEED_OF_SOUND_M_S
+    wavenumbers = 2 * np.pi * bands_hz / SPEED_OF_SOUND_M_S
     phases = (wavenumbers[:, None, None] * (paths_m.mean(0) - paths_m)).astype(np.float32)
     real, imaginary = np.cos(phases), np.sin(phases)
-    diffuse = diffuse_coherence(array.centred_m, BAND_HZ)
-    whitener = np.linalg.inv(diffuse + LOADING * np.eye(count)).astype(np.float32)
+    diffuse = diffuse_coherence(array.centred_m, bands_hz)
+    whitener, *others = (
+        np.linalg.inv(diffuse + each * np.eye(count)).astype(np.float32) for each in tuning.loadings
+    )
     white_real, white_imaginary = whitener @ real, whitener @ imaginary
     gains = (real * white_real + imaginary * white_imaginary).sum(1, keepdims=True)
     beams = (white_real + 1j * white_imaginary) / np.sqrt(gains)
     spacings = wavenumbers[:, None, None] * array.distances_m
     taper = np.exp(-0.5 * (spacings * SPREAD_RAD) ** 2, dtype=np.float32)
-    steering = np.empty((BANDS, count**2, len(sources_m)), np.float32)
+    steering = np.empty((bands, count**2, len(sources_m)), np.float32)
     for index, row in enumerate(np.split(steering, count, 1)):
         row[:] = ((1 - 1j) * beams[:, index, None] * beams.conj()).real * taper[:, index, :, None]
     mean = steering.mean(2)
     steering -= mean[..., None]
     heights = elevations_deg[:, 0] / ELEVATION_SCALE_DEG
     traits = [
-        BAND_HZ / 4000 - 1,
-        np.log(BAND_HZ / 1500) / 1.5,
+        bands_hz / 4000 - 1,
+        np.log(bands_hz / 1500) / 1.5,
         np.log(spacings[:, apart].max(1) / np.pi) / 1.5,
         np.log(spacings[:, apart].min(1) / np.pi) / 1.5,
         2 * diffuse[:, apart].mean(1),
@@ -90,8 +125,9 @@ def steering_tables(array: MicArray) -> dict[str, np.ndarray]:
     ]
     tables = {
         "steering": steering,
-        "sums": np.stack([whitener.reshape(BANDS, -1), mean], -1),
+        "sums": np.stack([each.reshape(bands, -1) for each in (whitener, mean, *others)], -1),
         "ring_moments": np.stack([np.ones_like(heights), heights - heights.mean()]),
         "traits": np.stack(np.broadcast_arrays(*traits), -1),
+        **_azimuth_tables(array),
     }
     return {name: np.ascontiguousarray(table, np.float32) for name, table in tables.items()}

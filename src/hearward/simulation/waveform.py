@@ -64,22 +64,17 @@ class Sounds:
 class Rendering(NamedTuple):
     audio: np.ndarray
     """(samples, microphones) at 16 kHz. A talker at 0 dB has unit power."""
-    direct: np.ndarray
-    """The part of the first microphone's signal that is speech on its direct path."""
 
 
 def render(scene: Scene, sounds: Sounds) -> Rendering:
     """The same scene and sounds always give the same samples."""
     stage = Stage(scene, sounds)
     mix = stage.play(scene.turns) + stage.noise(scene.diffuse_sound, -scene.snr_db) + stage.self_noise()
-    return Rendering(mix[:-1].T, mix[-1])
+    return Rendering(mix.T)
 
 
 class Stage:
-    """A scene's room and microphones, which hear one part of it at a time.
-
-    A part is (microphones + 1, samples). Its last row is the first microphone's direct speech.
-    """
+    """A scene's room and microphones, which hear one part of it at a time, as (microphones, samples)."""
 
     def __init__(self, scene: Scene, sounds: Sounds) -> None:
         self._scene, self._sounds, self._rng = scene, sounds, np.random.default_rng(scene.seed)
@@ -100,7 +95,6 @@ class Stage:
                 else sounds.draw(rng, turn.sound, length)[0]
             )
             wet = _reverberate(rng, self._scene, turn, dry, self._tail)[:, : self._samples - start]
-            wet[-1] *= turn.sound == "speech"
             part[:, start : start + wet.shape[1]] += wet * _gain(wet[0, : length + RATE // 20], turn.level_db)
         return _filtered(part, self._scene.flaws)
 
@@ -109,22 +103,20 @@ class Stage:
         signals = (
             None if sound == "white" else self._sounds.draw(self._rng, sound, self._samples, self._count).T
         )
-        noise, part = self._field()(self._rng, self._samples, signals).T, self._silence()
-        part[:-1] = noise * _gain(noise, level_db)
-        return _filtered(part, self._scene.flaws)
+        noise = self._field()(self._rng, self._samples, signals).T
+        return _filtered(noise * _gain(noise, level_db), self._scene.flaws)
 
     def self_noise(self) -> np.ndarray:
         """What the recording chain adds."""
         flaws, part = self._scene.flaws, self._silence()
         if flaws.electrical_noise_db is not None:
-            part[:-1] = synthetic_sound(self._rng, self._samples) * 10 ** (flaws.electrical_noise_db / 20)
+            part[:] = synthetic_sound(self._rng, self._samples) * 10 ** (flaws.electrical_noise_db / 20)
             part = _filtered(part, flaws)
         hiss = self._rng.random((self._count, self._samples), np.float32) - np.float32(0.5)
-        part[:-1] += hiss * np.float32(np.sqrt(12) * 10 ** (flaws.sensor_noise_db / 20))
-        return part
+        return part + hiss * np.float32(np.sqrt(12) * 10 ** (flaws.sensor_noise_db / 20))
 
     def _silence(self) -> np.ndarray:
-        return np.zeros((self._count + 1, self._samples), np.float32)
+        return np.zeros((self._count, self._samples), np.float32)
 
     def _field(self) -> DiffuseField:
         scene = self._scene
@@ -161,7 +153,7 @@ def _convolve(dry: np.ndarray, responses: np.ndarray) -> np.ndarray:
 def _reverberate(
     rng: np.random.Generator, scene: Scene, turn: Turn, dry: np.ndarray, tail: np.ndarray
 ) -> np.ndarray:
-    """The turn at each microphone, then its direct sound at the first."""
+    """The turn at each microphone."""
     microphones_m = scene.in_room(scene.positions_m)
     roughness_seed = rng.integers(2**32)
     images_s = WALKING_IMAGES_S if turn.circling_deg_s else IMAGES_S
@@ -173,12 +165,10 @@ def _reverberate(
         if turn.looking_away_deg is not None:
             facing = unit_vector(azimuth_of(scene.centre_m - source_m) + turn.looking_away_deg)
         walls = np.random.default_rng(roughness_seed)
-        heard = impulse_response(
+        return impulse_response(
             scene.room, microphones_m, source_m, walls, images_s, samples,
             facing=facing, solid=scene.flaws.solid_body, casing=scene.flaws.casing, tail=tail,
         ).T  # fmt: skip
-        arrival = int(np.linalg.norm(source_m - microphones_m[0]) * SAMPLES_PER_M)
-        return np.vstack([heard, heard[0] * (np.arange(heard.shape[1]) < arrival + 16)])
 
     whole = respond(turn.start_s)
     if not turn.circling_deg_s:
@@ -206,6 +196,5 @@ def _response(flaws: Flaws, size: int) -> np.ndarray:
     hz, (low_hz, high_hz) = fft.rfftfreq(size, 1 / RATE), flaws.band_hz
     response = np.interp(hz, [low_hz - 100, low_hz, high_hz, high_hz + 200], [0, 1, 1, 0])
     if flaws.highpass_hz:
-        corners_hz = np.array([*flaws.highpass_hz, flaws.highpass_hz[0]])
-        response = response * hz / (hz - 1j * corners_hz[:, None])
+        response = response * hz / (hz - 1j * np.array(flaws.highpass_hz)[:, None])
     return response.astype(np.complex64)

@@ -4,6 +4,7 @@ import io
 import warnings
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 
@@ -40,7 +41,20 @@ def export_model(
             dynamo=False,
         )
     network.train(was_training)
-    onnx.checker.check_model(graph.getvalue())
+    model = onnx.load_model_from_string(graph.getvalue())
+    _halve_weights(model.graph)
+    onnx.checker.check_model(model)
     with atomic(folder / GRAPH_FILE) as graph_path, atomic(folder / DESCRIPTION_FILE) as description_path:
-        graph_path.write_bytes(graph.getvalue())
+        graph_path.write_bytes(model.SerializeToString())
         description_path.write_text(description.to_json(), encoding="utf-8")
+
+
+def _halve_weights(graph: onnx.GraphProto) -> None:
+    """Store in half precision the weights that lose nothing by it. They are widened once, on loading."""
+    for weights in graph.initializer:
+        values, name = onnx.numpy_helper.to_array(weights), weights.name
+        if values.dtype == np.float32 and values.size > 256 and (values.astype(np.float16) == values).all():
+            weights.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(
+                0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
+            )

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import send_to_device
 from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
@@ -24,6 +25,7 @@ from hearward.training.task import Piece, Task
 
 CHECKPOINT_FILE = "checkpoint.pt"
 CHECKPOINT_VERSION = 1
+READ_EVERY_S = 1.0
 
 log = logging.getLogger("hearward")
 
@@ -71,7 +73,9 @@ def train(
     """Train until `steps` or `minutes`, earlier runs in `out` included, and leave the best snapshot there."""
     if steps is None and minutes is None:
         raise HearwardError("Training needs a limit: give a number of steps or of minutes.")
-    accelerator = Accelerator(cpu=not torch.cuda.is_available())
+    if has_gpu := torch.cuda.is_available():
+        torch.set_float32_matmul_precision("high")
+    accelerator = Accelerator(cpu=not has_gpu)
     task.network.to(accelerator.device)
     optimizers = task.optimizers()
     rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in optimizers]
@@ -80,17 +84,22 @@ def train(
     leads = accelerator.is_main_process
     torch.manual_seed(seed + accelerator.process_index + 1000 * progress.steps)
     dataset = Batches(task, seed, accelerator.process_index)
-    batches = iter(DataLoader(dataset, None, sampler=itertools.count(progress.steps), num_workers=workers))
+    numbers = itertools.count(progress.steps)
+    batches = iter(DataLoader(dataset, None, sampler=numbers, num_workers=workers, pin_memory=has_gpu))
 
     def share_done() -> float:
         share = max(progress.steps / (steps or math.inf), progress.seconds / 60 / (minutes or math.inf))
+        if accelerator.num_processes == 1:
+            return share
         # Clocks differ, and all processes must agree on the rate and on when to stop.
         return float(
             accelerator.reduce(torch.tensor(share, dtype=torch.float64, device=accelerator.device), "mean")
         )
 
     done = share_done()
-    started, validated_s = time.monotonic() - progress.seconds, progress.seconds
+    started = time.monotonic() - progress.seconds
+    validated_s = read_s = progress.seconds
+    unread: list[torch.Tensor] = []
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     with (
         SummaryWriter(out / "tensorboard", purge_step=progress.steps + 1)
@@ -103,17 +112,23 @@ def train(
             for optimizer, group_rates in zip(optimizers, rates, strict=True):
                 for group, rate in zip(optimizer.param_groups, group_rates, strict=True):
                     group["lr"] = rate * factor
-            loss = _update(task, accelerator, network, optimizers, next(batches))
+            unread.append(_update(task, accelerator, network, optimizers, next(batches)))
             progress.steps += 1
             progress.frames += task.frames_per_step * accelerator.num_processes
             progress.seconds = time.monotonic() - started
             done = share_done()
+            validates = done >= 1 or progress.seconds - validated_s >= validate_every_s
+            # Reading a loss waits for a GPU, which then idles: so read many at once.
+            if not validates and progress.seconds - read_s < READ_EVERY_S:
+                continue
+            losses, unread, read_s = _finite(unread), [], progress.seconds
             if curves is None:
                 continue
-            curves.add_scalar("loss/training", loss, progress.steps)
-            bar.set_postfix(step=progress.steps, loss=f"{loss:.4f}", refresh=False)
+            for step, loss in enumerate(losses, progress.steps - len(losses) + 1):
+                curves.add_scalar("loss/training", loss, step)
+            bar.set_postfix(step=progress.steps, loss=f"{np.mean(losses):.4f}", refresh=False)
             bar.update(min(done, 1) - bar.n)
-            if done >= 1 or progress.seconds - validated_s >= validate_every_s:
+            if validates:
                 with bar.external_write_mode():
                     validation_loss = _validate_and_save(task, optimizers, progress, out, accelerator.device)
                 curves.add_scalar("loss/validation", validation_loss, progress.steps)
@@ -123,7 +138,7 @@ def train(
 
 
 def _on(device: torch.device, piece: Piece) -> Piece:
-    return {name: tensor.to(device) for name, tensor in piece.items()}
+    return send_to_device(piece, device, non_blocking=True)
 
 
 def _update(
@@ -132,21 +147,26 @@ def _update(
     network: torch.nn.Module,
     optimizers: list[torch.optim.Optimizer],
     pieces: Sequence[Piece],
-) -> float:
-    total = 0.0
+) -> torch.Tensor:
+    losses = []
     for index, piece in enumerate(pieces, 1):
         with nullcontext() if index == len(pieces) else accelerator.no_sync(network):
             loss = task.loss(network, _on(accelerator.device, piece)) / len(pieces)
             accelerator.backward(loss)
-        total += loss.item()
-    if not math.isfinite(total):
-        raise HearwardError("Training stopped because the loss is not finite; the last checkpoint is intact.")
+        losses.append(loss.detach())
     if task.max_gradient_norm:
         accelerator.clip_grad_norm_(network.parameters(), task.max_gradient_norm)
     for optimizer in optimizers:
         optimizer.step()
         optimizer.zero_grad()
-    return total
+    return torch.stack(losses).sum()
+
+
+def _finite(losses: list[torch.Tensor]) -> list[float]:
+    values = torch.stack(losses).tolist()
+    if not all(map(math.isfinite, values)):
+        raise HearwardError("Training stopped because the loss is not finite; the last checkpoint is intact.")
+    return values
 
 
 def _validate_and_save(
@@ -200,7 +220,10 @@ def _resume(task: Task, optimizers: list[torch.optim.Optimizer], out: Path) -> P
         raise HearwardError(
             f"{out} holds a run with another {', '.join(changed)}: train into another folder."
         )
-    task.network.load_state_dict(checkpoint["network"])
+    try:
+        task.network.load_state_dict(checkpoint["network"])
+    except RuntimeError as error:
+        raise HearwardError(f"{out} holds a run of another network: train into another folder.") from error
     for optimizer, state in zip(optimizers, checkpoint["optimizers"], strict=True):
         optimizer.load_state_dict(state)
     progress = Progress(**checkpoint["progress"])

@@ -25,7 +25,7 @@ from hearward.simulation.response_bank import TRAINING, VALIDATION, ResponseBank
 from hearward.training.export import export_model
 from hearward.training.phase_map_architecture import Architecture, parse_architecture
 from hearward.training.phase_map_network import PhaseMapNetwork
-from hearward.training.task import Piece, Task
+from hearward.training.task import Task
 
 CLASS_WIDTH_DEG = 5
 PAPER_SEQUENCE_FRAMES = 200
@@ -35,6 +35,8 @@ FRAMES_PER_STILL_SCENE = 8
 # A piece holds about this many rows of feature maps, of 64 kB each.
 PIECE_ROWS = 6000
 VALIDATION_PIECES, VALIDATION_SCENES = 9, 72
+
+Piece = dict[str, torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Probabilities(torch.nn.Module):
         return logits.sigmoid(), state
 
 
-class PhaseMapTask(Task):
+class PhaseMapTask(Task[Piece]):
     network: PhaseMapNetwork
 
     def __init__(

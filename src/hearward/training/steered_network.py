@@ -3,206 +3,205 @@
 A step is two STFT frames, and gives one frame of scores. A cell is one band of one step.
 
 1. Each cell's coherence is steered to every direction (see `methods/steering.py`).
-2. A small network, which never sees a direction, says how far to trust each cell and to sharpen its map.
-   An LSTM over the whole spectrum tells it what sounds like a voice, and lowers every score if nothing does.
-3. The maps are summed over cells with those weights.
-4. A convolution round the circle and an LSTM, shared by all azimuths, turn the sums into scores.
-5. Elevation is the mean ring of the recent sums at an azimuth, which the network scales and shifts.
-
-Time is the first axis, and the batch the second.
+2. An LSTM over the whole spectrum tells what sounds like a voice, and lowers every score if nothing does.
+3. A small network, which never sees a direction, says how far to trust each cell and to sharpen its map.
+4. The maps are summed with those weights, and an LSTM for each sector of azimuth forms a first belief.
+5. Each cell learns how well it agrees with that belief, and is weighed again. So a cell that a known talker
+   explains is no evidence for another. A second LSTM turns the new sums into scores.
+6. Elevation is the mean ring of the recent sums at an azimuth, which the network scales and shifts.
 """
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, logsigmoid, relu
+from torch.nn.functional import logsigmoid, relu
 
-from hearward.methods.steering import AZIMUTHS, BAND_BINS, BANDS, ELEVATION_SCALE_DEG, STRIDE, TRAITS
+from hearward.methods.steering import (
+    AZIMUTH_TRAITS,
+    AZIMUTHS,
+    ELEVATION_SCALE_DEG,
+    STRIDE,
+    STRIP_BINS,
+    STRIPS,
+    TRAITS,
+)
 from hearward.training.steered_features import (
-    CELL_FEATURES,
+    BANDS,
+    LEVEL_FEATURES,
     MEAN_DECAYS,
     SILENCE,
+    SPATIAL_FEATURES,
     Cells,
-    Maps,
-    Tables,
+    by_band,
     fading_sums,
     level_features,
-    spatial_features,
-    split_cells,
-    steer,
 )
-from hearward.training.steered_sums import sum_maps
+from hearward.training.steered_layers import SECTOR, SECTORS, Memory, Neighbours, Overview, add_to_streams
 
 CONTEXT, CONTEXT_PER_BAND = 96, 4
-SHARP_SUMS, PLAIN_SUMS = 8, 4
-MEMORY = 32
+CELL_WIDTHS = 48, 32
+FIRST_SUMS, SHARP_SUMS, PLAIN_SUMS = 6, 8, 8
+FIRST_MEMORY, SECOND_MEMORY = 32, 48
+BELIEFS = 4
 DECAYS = len(MEAN_DECAYS)
+# For each azimuth: the two logits, and the elevation's shift and gains.
+FIRST_OUTPUT = (-2.5, -2.0, 0.0) + (1.0,) * DECAYS
 
 
 class State(NamedTuple):
+    """The first axis of each is the stream."""
+
     level_sums: Tensor
     last_levels: Tensor
-    context_hidden: Tensor
-    context_cell: Tensor
-    memory_hidden: Tensor
-    memory_cell: Tensor
+    context: Tensor
+    first_memory: Tensor
+    second_memory: Tensor
     ring_sums: Tensor
 
     @classmethod
-    def zeros(cls, batch: int, device: torch.device | None = None) -> "State":
-        shapes: list[tuple[int, ...]] = [(1, batch, DECAYS, BANDS + 1), (1, batch, STRIDE, BANDS)]
-        shapes += 2 * [(1, batch, CONTEXT)] + 2 * [(1, batch * AZIMUTHS, MEMORY)]
-        shapes += [(1, batch, DECAYS, 2 * AZIMUTHS)]
-        return cls(*(torch.zeros(shape, device=device) for shape in shapes))
-
-
-class Heard(NamedTuple):
-    """What the spectrum alone tells."""
-
-    loudness: Tensor
-    context: Tensor
-    voice_logits: Tensor
-    sounding: Tensor
-    state: tuple[Tensor, Tensor, Tensor, Tensor]
+    def zeros(cls, streams: int, device: torch.device | None = None) -> "State":
+        shapes = [(1, DECAYS, STRIPS + 1), (1, STRIDE, STRIPS), (2, 1, CONTEXT)]
+        shapes += [(2, SECTORS, FIRST_MEMORY), (2, SECTORS, SECOND_MEMORY), (1, DECAYS, 2 * AZIMUTHS)]
+        return cls(*(torch.zeros(streams, *shape, device=device) for shape in shapes))
 
 
 class Estimate(NamedTuple):
-    logits: Tensor
+    """Each is (rows, azimuths or 1)."""
+
+    bump_logits: Tensor
+    """Of a Gaussian on each talker, whose peak gives the place."""
+    near_logits: Tensor
+    """Of a talker within 10 degrees."""
+    voice_logits: Tensor
     elevation_deg: Tensor
     sounding: Tensor
-    cell_hidden: Tensor
-    state: State
-
-
-class CircularConv(nn.Linear):
-    """A convolution round the circle of azimuths. Its weights are a matrix, which the optimiser needs."""
-
-    def __init__(self, inputs: int, outputs: int, width: int) -> None:
-        super().__init__(inputs * width, outputs)
-        self.kernel_shape, self.reach = (outputs, inputs, width), width // 2
-
-    def forward(self, maps: Tensor) -> Tensor:
-        padded = torch.cat([maps[..., -self.reach :], maps, maps[..., : self.reach]], -1)
-        return conv1d(padded, self.weight.view(self.kernel_shape), self.bias)
 
 
 class SteeredNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.spectrum = nn.Linear((2 * STRIDE + BAND_BINS) * BANDS, CONTEXT)
-        self.context = nn.LSTM(CONTEXT, CONTEXT)
+        wide, narrow = CELL_WIDTHS
+        self.spectrum = nn.Linear((2 * STRIDE + STRIP_BINS) * STRIPS + 2 * BANDS, CONTEXT)
+        self.context = Memory(1, CONTEXT)
         self.voice = nn.Linear(CONTEXT, 1)
         self.context_to_bands = nn.Linear(CONTEXT, CONTEXT_PER_BAND * BANDS)
-        self.cell_features = nn.Linear(CELL_FEATURES + CONTEXT_PER_BAND, 48)
-        self.band_traits = nn.Linear(TRAITS, 48, bias=False)
-        self.cell_hidden = nn.Linear(48, 32)
-        self.trust = nn.Linear(32, SHARP_SUMS + PLAIN_SUMS + 1)
-        self.before_memory = CircularConv(2 * SHARP_SUMS + PLAIN_SUMS, MEMORY, 5)
-        self.overview = nn.Linear(2 * MEMORY + CONTEXT + TRAITS, MEMORY)
-        self.memory = nn.LSTM(MEMORY, MEMORY)
-        self.after_memory = CircularConv(MEMORY, 24, 5)
-        self.rivals = nn.Linear(2 * MEMORY + CONTEXT + TRAITS, 24)
-        self.output = nn.Conv1d(24, 2 + DECAYS, 1)
-        with torch.no_grad():
-            self.output.bias.copy_(torch.tensor([-2.5, 0.0, 1.0, 1.0]))  # type: ignore[union-attr]
-            # Start with memories of many lengths, from one step to about two seconds.
-            for lstm in (self.context, self.memory):
-                keep = torch.linspace(0, 4, lstm.hidden_size)
-                lstm.get_parameter("bias_ih_l0")[: 2 * lstm.hidden_size] = torch.cat([-0.5 * keep, keep])
+        self.cell_features = nn.Linear(LEVEL_FEATURES + SPATIAL_FEATURES + CONTEXT_PER_BAND, wide, bias=False)
+        self.band_traits = nn.Linear(TRAITS, wide)
+        self.first_cells = nn.Linear(wide, narrow)
+        self.first_trust = nn.Linear(narrow, FIRST_SUMS + 1)
+        self.first_evidence = Neighbours(SECTOR * FIRST_SUMS, FIRST_MEMORY)
+        self.first_place = nn.Linear(SECTOR * AZIMUTH_TRAITS, FIRST_MEMORY, bias=False)
+        self.first_memory = Memory(SECTORS, FIRST_MEMORY)
+        self.beliefs = nn.Linear(FIRST_MEMORY, SECTOR * BELIEFS)
+        self.second_cells = nn.Linear(narrow + BELIEFS, narrow)
+        self.second_trust = nn.Linear(narrow, SHARP_SUMS + PLAIN_SUMS)
+        self.second_evidence = Neighbours(SECTOR * (2 * SHARP_SUMS + PLAIN_SUMS), SECOND_MEMORY)
+        self.second_place = nn.Linear(SECTOR * AZIMUTH_TRAITS, SECOND_MEMORY, bias=False)
+        self.first_to_second = nn.Linear(FIRST_MEMORY, SECOND_MEMORY, bias=False)
+        self.overview = Overview(SECOND_MEMORY, CONTEXT + TRAITS)
+        self.second_memory = Memory(SECTORS, SECOND_MEMORY)
+        self.neighbours = Neighbours(SECOND_MEMORY, SECOND_MEMORY)
+        self.last_place = nn.Linear(SECTOR * AZIMUTH_TRAITS, SECOND_MEMORY, bias=False)
+        self.rivals = Overview(SECOND_MEMORY, CONTEXT + TRAITS)
+        self.output = nn.Linear(SECOND_MEMORY, SECTOR * len(FIRST_OUTPUT))
+        self.output.bias.data[:] = torch.tensor(FIRST_OUTPUT).repeat(SECTOR)
 
-    def listen(self, cells: Cells, state: State) -> Heard:
-        batch = int(state.last_levels.shape[1])
-        levels = cells.levels.reshape(-1, batch, STRIDE, BANDS)
+    def forward(self, cells: Cells, state: State) -> tuple[Estimate, State]:
+        streams = int(state.context.shape[0])
+        levels = cells.levels.reshape(streams, -1, STRIDE, STRIPS)
         sounding = (levels.amax((2, 3), keepdim=True) > SILENCE).float()
         loudness, level_sums = level_features(levels, sounding, state.last_levels, state.level_sums)
-        harmonics = 4 * cells.bin_shares - 4 / BAND_BINS
-        spectrum = torch.cat([loudness[:, : 2 * STRIDE], harmonics], 1).flatten(1)
+        spectrum = [loudness[:, : 2 * STRIDE], 4 * cells.bin_shares - 4 / STRIP_BINS, cells.spatial[:, :2]]
         context, context_state = self.context(
-            relu(self.spectrum(spectrum)).reshape(-1, batch, CONTEXT),
-            (state.context_hidden, state.context_cell),
+            relu(self.spectrum(torch.cat([each.flatten(1) for each in spectrum], 1))), state.context
         )
         context = context.reshape(-1, CONTEXT)
-        next_state = (level_sums, levels[-1:], context_state[0], context_state[1])
-        return Heard(loudness, context, 2 * self.voice(context), sounding.reshape(-1, 1), next_state)
+        places = cells.azimuth_traits.reshape(streams, SECTORS, SECTOR * AZIMUTH_TRAITS)
 
-    def forward(self, spectra: Tensor, tables: Tables, state: State) -> Estimate:
-        """`spectra` is (steps * batch * STRIDE, microphones, interleaved bins), in that order."""
-        batch = int(state.last_levels.shape[1])
-        cells = split_cells(spectra)
-        heard = self.listen(cells, state)
-        context = heard.context
-        maps = steer(cells.unit, tables)
+        hidden = self._describe_cells(cells, by_band(loudness), context)
+        sharp, evidence = self._first_look(hidden, cells)
+        evidence = relu(add_to_streams(evidence, self.first_place(places)))
+        first, first_state = self.first_memory(evidence, state.first_memory)
+        evidence, moments = self._second_look(hidden, cells, sharp, first)
+        evidence = relu(add_to_streams(evidence + self.first_to_second(first), self.second_place(places)))
 
-        features = [heard.loudness, spatial_features(maps, spectra.shape[1])]
-        features.append(self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS))
-        band_biases = self.band_traits(tables.traits) + self.cell_features.bias
-        hidden = torch.cat(features, 1).transpose(1, 2) @ self.cell_features.weight.t() + band_biases
-        hidden = relu(self.cell_hidden(relu(hidden).reshape(-1, self.cell_hidden.in_features)))
-
-        sums, moments = self._sum_cells(hidden, maps, tables)
-        evidence = relu(self.before_memory(sums))
-        evidence = evidence + _summarise(self.overview, evidence, context, tables)
-        memory, memory_state = self.memory(
-            evidence.transpose(1, 2).reshape(-1, batch * AZIMUTHS, MEMORY),
-            (state.memory_hidden, state.memory_cell),
+        array = cells.traits[:, None, BANDS // 4].repeat(1, levels.shape[1], 1).reshape(-1, TRAITS)
+        overall = torch.cat([context, array], 1)
+        second, second_state = self.second_memory(
+            evidence + self.overview(evidence, overall), state.second_memory
         )
-        memory = memory.reshape(-1, AZIMUTHS, MEMORY).transpose(1, 2)
-        output = self.output(
-            relu(self.after_memory(memory) + _summarise(self.rivals, memory, context, tables))
+        last = add_to_streams(self.neighbours(second) + self.rivals(second, overall), self.last_place(places))
+        output = (
+            self.output(relu(last).reshape(-1, SECOND_MEMORY))
+            .reshape(-1, AZIMUTHS, len(FIRST_OUTPUT))
+            .transpose(1, 2)
         )
-        logits, shift, gains = output.split([1, 1, DECAYS], 1)
+        logits, near_logits, shift, gains = output.split([1, 1, 1, DECAYS], 1)
 
-        moments = moments.reshape(-1, batch, SHARP_SUMS, 2 * AZIMUTHS)[:, :, :DECAYS]
-        ring_sums = fading_sums(moments, state.ring_sums)
+        ring_sums = fading_sums(moments.reshape(streams, -1, DECAYS, 2 * AZIMUTHS), state.ring_sums)
         mass, lift = ring_sums.reshape(-1, DECAYS, 2 * AZIMUTHS).split(AZIMUTHS, 2)
-        height = (gains * lift / (mass + 0.1)).sum(1, keepdim=True) + shift + tables.traits[0, -1]
-        return Estimate(
-            logits.flatten(1) + logsigmoid(heard.voice_logits),
-            ELEVATION_SCALE_DEG * height.flatten(1),
-            heard.sounding,
-            hidden,
-            State(*heard.state, memory_state[0], memory_state[1], ring_sums[-1:]),
+        height = (gains * lift / (mass + 0.1)).sum(1) + shift.flatten(1) + array[:, -1:]
+        voice_logits = 2 * self.voice(context)
+        gate = logsigmoid(voice_logits)
+        return (
+            Estimate(
+                logits.flatten(1) + gate,
+                near_logits.flatten(1) + gate,
+                voice_logits,
+                ELEVATION_SCALE_DEG * height,
+                sounding.reshape(-1, 1),
+            ),
+            State(level_sums, levels[:, -1:], context_state, first_state, second_state, ring_sums[:, -1:]),
         )
 
-    def _sum_cells(self, hidden: Tensor, maps: Maps, tables: Tables) -> tuple[Tensor, Tensor]:
-        """The evidence for each azimuth, and each sharp sum's mass and first moment over the rings.
+    def _describe_cells(self, cells: Cells, loudness: Tensor, context: Tensor) -> Tensor:
+        """As (rows * bands, width)."""
+        from_context = self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS)
+        hidden = self.cell_features(torch.cat([loudness, cells.spatial, from_context], 1).transpose(1, 2))
+        hidden = relu(add_to_streams(hidden, self.band_traits(cells.traits)))
+        return relu(self.first_cells(hidden.reshape(-1, CELL_WIDTHS[0])))
 
-        Rings are pooled away, so that an array may have any number.
-        """
-        weights = torch.sigmoid(self.trust(hidden)).reshape(-1, BANDS, self.trust.out_features)
-        sharp_trust, plain_trust, sharpness = weights.split([SHARP_SUMS, PLAIN_SUMS, 1], 2)
-        traces = maps.traces.flatten(1).t()
-        sharp, plain = sum_maps(
-            maps.values,
-            maps.peaks.flatten(1),
-            4 * torch.exp(3.5 * sharpness.flatten(1)) / traces,
-            sharp_trust,
-            plain_trust / traces[..., None],
+    def _first_look(self, hidden: Tensor, cells: Cells) -> tuple[Tensor, Tensor]:
+        """The sharpened maps, as (rows, bands, directions), and each sector's evidence from them."""
+        trust, sharpness = _weights(self.first_trust, hidden).split([FIRST_SUMS, 1], 1)
+        sharpness = 4 * torch.exp(3.5 * sharpness.flatten(1))
+        sharp = torch.softmax(cells.fits * sharpness.t()[..., None], 2).transpose(0, 1)
+        mass, _ = _over_rings(trust @ sharp, cells)
+        return sharp, self.first_evidence((mass * _compression(mass)).transpose(1, 2))
+
+    def _second_look(
+        self, hidden: Tensor, cells: Cells, sharp: Tensor, first: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each sector's evidence, and the moments over the rings that give the elevation."""
+        rings = cells.ring_moments.shape[2]
+        beliefs = torch.sigmoid(3 * self.beliefs(first.reshape(-1, FIRST_MEMORY)) - 1).reshape(
+            -1, AZIMUTHS, BELIEFS
         )
-        rings = tables.ring_moments.shape[1]
-        moments = tables.ring_moments @ sharp.reshape(-1, rings, AZIMUTHS)
-        scaled = 3 * moments * torch.rsqrt(moments[:, :1] + 0.5)
-        plain = 0.6 * plain.reshape(-1, PLAIN_SUMS, rings, AZIMUTHS).amax(2)
-        return torch.cat([scaled.reshape(-1, 2 * SHARP_SUMS, AZIMUTHS), plain], 1), moments
+        agreement = torch.log(sharp @ beliefs.repeat(1, rings, 1) + 0.01) + 1
+        hidden = relu(self.second_cells(torch.cat([hidden, agreement.reshape(-1, BELIEFS)], 1)))
+        sharp_trust, plain_trust = _weights(self.second_trust, hidden).split([SHARP_SUMS, PLAIN_SUMS], 1)
+        mass, lift = _over_rings(sharp_trust @ sharp, cells)
+        plain = (plain_trust @ cells.fits.transpose(0, 1)).reshape(-1, PLAIN_SUMS, rings, AZIMUTHS).amax(2)
+        scale = _compression(mass)
+        evidence = self.second_evidence(
+            torch.cat([mass * scale, lift * scale, 0.6 * plain], 1).transpose(1, 2)
+        )
+        return evidence, torch.cat([mass[:, :DECAYS], lift[:, :DECAYS]], 2)
 
 
-def _summarise(layer: nn.Linear, maps: Tensor, context: Tensor, tables: Tables) -> Tensor:
-    """What every azimuth learns of the whole circle, of the spectrum and of the array."""
-    circle = torch.cat([maps.mean(2), maps.amax(2), context], 1)
-    array = tables.traits[BANDS // 4] @ layer.weight[:, -TRAITS:].t() + layer.bias
-    return (circle @ layer.weight[:, :-TRAITS].t() + array)[..., None]
+def _weights(layer: nn.Linear, hidden: Tensor) -> Tensor:
+    """From 0 to 1, as (rows, kinds, bands)."""
+    return torch.sigmoid(layer(hidden)).reshape(-1, BANDS, layer.out_features).transpose(1, 2)
 
 
-class Streaming(nn.Module):
-    """The network as its graph presents it: flat arguments, and scores that are 0 in silence."""
+def _over_rings(sums: Tensor, cells: Cells) -> tuple[Tensor, Tensor]:
+    """The mass and first moment at each azimuth. Rings are pooled away, so an array may have any number."""
+    streams, kinds, rings = int(cells.traits.shape[0]), int(sums.shape[1]), cells.ring_moments.shape[2]
+    by_ring = sums.reshape(streams, -1, rings, AZIMUTHS).transpose(1, 2).reshape(streams, rings, -1)
+    mass, lift = (cells.ring_moments @ by_ring).split(1, 1)
+    return mass.reshape(-1, kinds, AZIMUTHS), lift.reshape(-1, kinds, AZIMUTHS)
 
-    def __init__(self, network: SteeredNetwork) -> None:
-        super().__init__()
-        self.network = network
 
-    def forward(self, spectra: Tensor, *rest: Tensor) -> tuple[Tensor, ...]:
-        count = len(Tables._fields)
-        estimate = self.network(spectra, Tables(*rest[:count]), State(*rest[count:]))
-        scores = torch.sigmoid(estimate.logits) * estimate.sounding
-        return scores, estimate.elevation_deg.clamp(-89, 89), *estimate.state
+def _compression(mass: Tensor) -> Tensor:
+    return 3 * torch.rsqrt(mass + 0.5)

@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 
-Piece = dict[str, torch.Tensor]
-"""Part of a batch, small enough for one forward and backward pass."""
+Piece = TypeVar("Piece")
+"""Part of a batch, small enough for one forward and backward pass: tensors, in any dicts and lists."""
 
 
-class Task(ABC):
+class Task(ABC, Generic[Piece]):
     network: torch.nn.Module
     settings: dict[str, Any]
     """Plain values that define the run. A checkpoint is resumed only under the same ones."""
