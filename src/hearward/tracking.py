@@ -20,9 +20,7 @@ class Tracking:
     start: float = 1.2
     """A talker is reported from when its peak has reached this score,"""
     confirm_s: float = 0.06
-    """and has lasted this long at a known place,"""
-    confirm_new_s: float = 0.12
-    """this long at a new one,"""
+    """and has lasted this long,"""
     confirm_beside_s: float = 0.5
     """or this long right beside a talker, whose own peak may have split."""
     stop: float = 0.7
@@ -191,7 +189,7 @@ class Tracker:
                 known.track_id, known.speaking, known.since_s, known.speed_deg_s = 0, False, time_s, 0.0
             else:
                 self._silent.remove(known)
-        track.speaking = known is not None or lasted_s >= settings.confirm_new_s
+        track.speaking = True
 
     def _recall(self, tracks: list[_Track], peak: Talker, time_s: float) -> _Track | None:
         """The track that a peak belongs to, if there is one."""

@@ -17,7 +17,7 @@ from hearward.training.steered_features import TUNING, Tables, observe
 from hearward.training.steered_network import State, SteeredNetwork
 
 # Chosen for the shipped weights with benchmarks/validation.py and benchmarks/confidence.py.
-THRESHOLD, CALIBRATION = 0.42, (1.0, 0.0)
+THRESHOLD, CALIBRATION = 0.42, (0.87, -0.02)
 WEIGHTS_FILE = "weights.npz"
 TABLE_NAMES = ("mirror_mean", *Tables._fields)
 # A bump is measured against the highest one this many azimuths to either side.
