@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from hearward.simulation.noise import diffuse_noise
+from hearward.simulation.noise import DiffuseField, diffuse_noise
 
 POSITIONS_M = np.array([[0, 0, 0], [0.04, 0, 0], [0, 0.2, 0], [0, 0.3, 0.4]])
 
@@ -18,3 +18,11 @@ def test_coherence_follows_the_sinc_curve(given_signals):
         phase = 2 * np.pi * hz[2:-1] * distance_m / 343
         coherence = (cross / np.sqrt(power[:, 0] * power[:, other]))[2:-1]
         assert np.abs(coherence - np.sin(phase) / phase).max() < 0.06
+
+
+def test_plane_waves_add_their_own_delays_to_the_coherence():
+    direction = np.array([0.6, 0.8, 0])
+    noise = DiffuseField(POSITIONS_M, direction[None], share=0.7)(np.random.default_rng(0), 600_000)
+    hz, cross = signal.csd(noise[:, 0], noise[:, 2], 16_000, nperseg=256)
+    expected = 0.3 * np.sinc(2 * hz * 0.2 / 343) + 0.7 * np.exp(2j * np.pi * hz * 0.16 / 343)
+    assert np.abs(cross * 8000 - expected)[2:-1].max() < 0.08

@@ -21,11 +21,11 @@ def ours(room, **options):
     ).T
 
 
-def theirs(room):
+def theirs(room, walls=None):
     """The same room by pyroomacoustics, with the walls that Eyring's formula asks for."""
     x, y, z = room.size_m
     absorption = 1 - np.exp(-0.161 * x * y * z / (2 * (x * y + y * z + x * z) * room.t60_s))
-    box = pra.ShoeBox(room.size_m, RATE, materials=pra.Material(absorption), max_order=45)
+    box = pra.ShoeBox(room.size_m, RATE, materials=walls or pra.Material(absorption), max_order=45)
     box.add_source(SOURCE_M)
     box.add_microphone_array(MICROPHONES_M.T)
     box.compute_rir()
@@ -70,3 +70,25 @@ def test_a_talker_who_turns_away_loses_direct_sound():
     )
     assert facing == pytest.approx(plain, rel=0.01)
     assert away < 0.4 * plain
+
+
+def test_uneven_walls_reflect_as_pyroomacoustics_does():
+    losses = dict(
+        zip(["west", "east", "south", "north", "floor", "ceiling"], [0.2, 3, 1, 0.4, 0.1, 6], strict=True)
+    )
+    room = Room((5, 4, 2.8), 0.25, wall_losses=tuple(losses.values()))
+    walls = {name: pra.Material(1 - room.reflection[0] ** (2 * loss)) for name, loss in losses.items()}
+    other = theirs(room, walls)[0][:700]
+    assert np.corrcoef(speech_band(ours(room)[0, :700]), speech_band(other))[0, 1] > 0.98
+    assert np.corrcoef(speech_band(ours(ROOMS[0])[0, :700]), speech_band(other))[0, 1] < 0.9
+
+
+def test_furniture_and_casings_echo_only_after_the_direct_sound():
+    plain = ours(ROOMS[0], images_s=np.inf)[0]
+    for cluttered in (
+        ours(Room((5, 4, 2.8), 0.25, furniture=0.5), images_s=np.inf)[0],
+        ours(ROOMS[0], images_s=np.inf, casing=0.5)[0],
+    ):
+        assert arrival(cluttered) == pytest.approx(arrival(plain), abs=0.5)
+        assert np.abs(cluttered - plain).max() > 0.02 * np.abs(plain).max()
+        assert not (cluttered - plain)[: round(arrival(plain)) - 8].any()

@@ -72,3 +72,20 @@ def test_a_checkpoint_runs_no_code(tmp_path):
     with pytest.raises(HearwardError, match="not a readable checkpoint"):
         train(Doubling(), tmp_path, steps=1)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(tmp_path):
+    train(Doubling(), tmp_path, steps=2)
+    saved, task = (tmp_path / "checkpoint.pt").read_bytes(), Doubling()
+    task.loss = lambda network, piece: network(piece["x"]).sum() * torch.nan
+    with pytest.raises(HearwardError, match="not finite"):
+        train(task, tmp_path, steps=5)
+    assert (tmp_path / "checkpoint.pt").read_bytes() == saved
+
+
+def test_a_checkpoint_of_another_network_is_named(tmp_path):
+    train(Doubling(), tmp_path, steps=1)
+    task = Doubling()
+    task.network = torch.nn.Linear(1, 2)
+    with pytest.raises(HearwardError, match="another network"):
+        train(task, tmp_path, steps=2)

@@ -3,20 +3,25 @@ import pytest
 import torch
 
 from hearward import load_array
-from hearward.directions import diffuse_coherence, unit_vector
+from hearward.directions import azimuth_gap_deg, diffuse_coherence, unit_vector
 from hearward.methods import open_method
 from hearward.methods.model import DEFAULT_MODEL
-from hearward.methods.steering import BAND_HZ, FIRST_BIN, GRID_DEG, LOADING, STFT, rings, steering_tables
-from hearward.simulation.room import Room
-from hearward.simulation.scene import Scene, Turn
-from hearward.simulation.waveform import Sounds
-from hearward.training.steered_examples import draw_clips, targets
-from hearward.training.steered_features import Tables, split_cells, steer
-from hearward.training.steered_network import State, Streaming
-from hearward.training.steered_sums import sum_maps
-from hearward.training.steered_task import Learner, load_weights
+from hearward.methods.steering import FIRST_BIN, GRID_DEG, STFT, rings, steering_tables
+from hearward.training.steered_features import TUNING, Tables, joined, observe
+from hearward.training.steered_model import TABLE_NAMES, Streaming, load_network
+from hearward.training.steered_network import State
 
 TETRAHEDRON = 0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+
+
+def tables_of(array, names=Tables._fields):
+    return [torch.from_numpy(steering_tables(array, TUNING)[name]) for name in names]
+
+
+def plane_wave(array, voice, azimuth_deg):
+    audio = voice[:81_920, None] + 1e-3 * np.random.default_rng(0).normal(size=(81_920, len(array)))
+    leads_s = array.centred_m @ unit_vector(azimuth_deg, 20) / 343
+    return STFT(audio) * np.exp(2j * np.pi * leads_s[:, None] * STFT.frequencies_hz).astype("c8")
 
 
 @pytest.mark.parametrize(
@@ -24,65 +29,71 @@ TETRAHEDRON = 0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
 )
 def test_the_shipped_graph_in_pieces_equals_the_torch_network_on_the_whole(array, voice):
     array = load_array(array)
-    audio = voice[:40_960, None] + 1e-3 * np.random.default_rng(0).normal(size=(40_960, len(array)))
-    leads_s = array.centred_m @ unit_vector(70, 20) / 343
-    spectra = STFT(audio) * np.exp(2j * np.pi * leads_s[:, None] * STFT.frequencies_hz).astype("c8")
-    learner = Learner()
-    load_weights(learner, DEFAULT_MODEL)
-    tables = [torch.from_numpy(steering_tables(array)[name]) for name in Tables._fields]
+    spectra, graph = plane_wave(array, voice, 70), Streaming(load_network(DEFAULT_MODEL))
     with torch.no_grad():
-        expected = Streaming(learner.steered)(torch.from_numpy(spectra.view("f4")), *tables, *State.zeros(1))
+        expected = graph(
+            torch.from_numpy(spectra.view("f4")), *tables_of(array, TABLE_NAMES), *State.zeros(1)
+        )
     scores = open_method(array).push(spectra)
     assert scores.values.max() > 0.2
     np.testing.assert_allclose(scores.values, expected[0], atol=1e-3)
     np.testing.assert_allclose(scores.elevation_deg, expected[1], atol=0.05)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_cell_s_fit_is_the_whitened_beam_s_share_of_its_coherence(seed):
-    rng = np.random.default_rng(seed)
-    array, band, azimuth = load_array(rng.uniform(-0.03, 0.03, (5, 3))), rng.integers(12), rng.integers(64)
-    spectra = rng.normal(size=(2, 5, 514)).astype("f4")
-    tables = Tables(**{name: torch.from_numpy(table) for name, table in steering_tables(array).items()})
-    maps = steer(split_cells(torch.from_numpy(spectra)).unit, tables)
-
-    cell = np.hstack(spectra.view("c8")[..., FIRST_BIN + 3 * band :][..., :3])
-    cell /= np.linalg.norm(cell, axis=1, keepdims=True)
-    elevations_deg, distances_m = rings(array)
-    source_m = distances_m[0] * unit_vector(GRID_DEG[azimuth], elevations_deg[0])
-    wave = np.exp(-2j * np.pi * BAND_HZ[band] / 343 * np.linalg.norm(source_m - array.centred_m, axis=1))
-    whitener = np.linalg.inv(diffuse_coherence(array.centred_m, BAND_HZ)[band] + LOADING * np.eye(5))
-    beam = np.linalg.norm(wave.conj() @ whitener @ cell) ** 2 / (wave.conj() @ whitener @ wave).real
-    assert maps.values[band, 0, azimuth] + maps.means[band, 0, 0] == pytest.approx(beam, rel=0.01)
-    assert maps.traces[band, 0, 0] == pytest.approx(np.trace(whitener @ cell @ cell.conj().T).real, rel=1e-3)
-
-
-def test_clips_hold_voices_and_noises_without_any(voice_folder):
-    rng, sounds = np.random.default_rng(0), Sounds.load(voice_folder)
-    has_voice = torch.cat([draw_clips(rng, sounds)["voice"].amax(0) for _ in range(3)])
-    assert 0.1 < has_voice.mean() < 0.7
+def test_streams_in_a_batch_get_what_each_would_alone(voice):
+    network, heard = load_network(DEFAULT_MODEL), []
+    for name, azimuth_deg in ("ring:4:30mm", 70), ("line:5:60mm", 130):
+        array = load_array(name)
+        spectra = torch.from_numpy(plane_wave(array, voice, azimuth_deg).view("f4"))
+        heard.append((spectra, Tables(*tables_of(array))))
+    with torch.no_grad():
+        batch = network(joined([observe(*each, streams=2) for each in heard]), State.zeros(4))
+        alone = [
+            network(observe(half, tables), State.zeros(1))
+            for spectra, tables in heard
+            for half in spectra.chunk(2)
+        ]
+    for part, together in enumerate(batch):
+        expected = [torch.cat(each) for each in zip(*(one[part] for one in alone), strict=True)]
+        torch.testing.assert_close(list(together), expected, atol=2e-3, rtol=1e-3)
 
 
-def test_the_fused_sums_have_the_values_and_gradients_of_the_plain_formula():
-    torch.manual_seed(0)
-    maps = torch.rand(7, 3, 64)
-    inputs = [(30 * torch.rand(3, 7)).requires_grad_(), *torch.rand(2, 3, 7, 4, requires_grad=True)]
-    sharpness, sharp_trust, plain_trust = inputs
-    sharp = torch.softmax(maps * sharpness.T[..., None], 2)
-    plain = torch.einsum("sck,csd->skd", sharp_trust, sharp), torch.einsum("sck,csd->skd", plain_trust, maps)
-    fused = sum_maps(maps, maps.amax(2), *inputs)
-    torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
-    weights = list(torch.randn(2, 3, 4, 64))
-    gradients = [torch.autograd.grad(sums, inputs, weights) for sums in (fused, plain)]
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+@pytest.mark.parametrize(
+    ("microphones", "band", "strips"), [(5, 3, [3]), (9, 31, [31]), (4, 33, [34, 35]), (16, 0, [0])]
+)
+def test_a_cell_s_fit_is_the_whitened_beam_s_share_of_its_coherence(microphones, band, strips):
+    rng = np.random.default_rng(band)
+    array = load_array(rng.uniform(-0.015, 0.015, (microphones, 3)))
+    spectra = rng.normal(size=(2, microphones, 514)).astype("f4")
+    cells = observe(torch.from_numpy(spectra), Tables(*tables_of(array)))
+
+    parts = [np.hstack(spectra.view("c8")[..., FIRST_BIN + 3 * strip :][..., :3]) for strip in strips]
+    cell = np.hstack([part / np.linalg.norm(part, axis=1, keepdims=True) for part in parts])
+    band_hz = (FIRST_BIN + 1 + 3 * np.mean(strips)) * 31.25
+    elevations_deg, distances_m = np.array(rings(array))[..., None]
+    sources_m = (distances_m[..., None] * unit_vector(GRID_DEG, elevations_deg)).reshape(-1, 1, 3)
+    waves = np.exp(-2j * np.pi * band_hz / 343 * np.linalg.norm(sources_m - array.centred_m, axis=2))
+    diffuse = diffuse_coherence(array.centred_m, np.array([band_hz]))[0]
+    whitener = np.linalg.inv(diffuse + TUNING.loadings[0] * np.eye(microphones))
+    beams = np.linalg.norm(waves.conj() @ whitener @ cell, axis=1) ** 2
+    fits = (
+        beams / (waves.conj() @ whitener * waves).sum(1).real / np.trace(whitener @ cell @ cell.conj().T).real
+    )
+    np.testing.assert_allclose(cells.fits[band, 0], fits - fits.mean(), atol=0.01 * np.ptp(fits))
 
 
-@pytest.mark.parametrize(("array", "peaks_deg"), [("ring:4:40mm", [225]), ("line:4:40mm", [135, 225])])
-def test_targets_mark_the_talker_and_its_mirror_image_while_it_talks(array, peaks_deg):
-    array = load_array(array)
-    turn = Turn(0, 0.5, 1.0, tuple(2 * unit_vector(225)))
-    target = targets(array, Scene(array.centred_m, Room((6, 6, 3), 0.3), (3, 3, 1), 2, (turn,), 10, 0), 60)[
-        "target"
-    ]
-    assert GRID_DEG[target[24] > 0.9].tolist() == peaks_deg
-    assert not target[:15].any() and not target[34:].any()
+@pytest.mark.parametrize("axis_deg", [0, 17, 101])
+def test_a_line_s_two_sides_are_averaged_wherever_it_points(axis_deg):
+    def bump(at_deg):
+        return np.exp(-0.5 * (azimuth_gap_deg(GRID_DEG, at_deg) / 10) ** 2)
+
+    line = load_array(np.arange(4)[:, None] * 0.04 * unit_vector(axis_deg))
+    averaged = bump(axis_deg + 50) @ steering_tables(line, TUNING)["mirror_mean"]
+    np.testing.assert_allclose(averaged, (bump(axis_deg + 50) + bump(axis_deg - 50)) / 2, atol=0.01)
+
+
+@pytest.mark.parametrize("array", ["ring:4:40mm", TETRAHEDRON])
+def test_an_array_without_two_sides_is_not_averaged(array):
+    np.testing.assert_allclose(
+        steering_tables(load_array(array), TUNING)["mirror_mean"], np.eye(64), atol=1e-6
+    )

@@ -9,8 +9,8 @@ from hearward.methods.base import Method, Scores
 from hearward.methods.model import Description, Graph
 from hearward.methods.steering import GRID_DEG, STFT, STRIDE, Tuning, steering_tables
 
-# STFT frames in one call. More would leave the processor's cache, and in the end overflow the fading sums.
-LONGEST_CALL = 64
+# STFT frames in one call. Many more would overflow the fading sums.
+LONGEST_CALL = 128
 # The most that the network has trained on. The cost grows with the square of the count.
 MOST_MICROPHONES = 16
 
@@ -29,7 +29,7 @@ class Steered(Method):
     stft = STFT
     stride = STRIDE
     grid_deg = GRID_DEG
-    piece_samples = 2 * LONGEST_CALL * STFT.hop
+    piece_samples = LONGEST_CALL * STFT.hop
 
     def __init__(self, array: MicArray, folder: Path, description: Description) -> None:
         description.check_array(array)

@@ -46,7 +46,7 @@ FIRST_MEMORY, SECOND_MEMORY = 32, 48
 BELIEFS = 4
 DECAYS = len(MEAN_DECAYS)
 # For each azimuth: the two logits, and the elevation's shift and gains.
-FIRST_OUTPUT = (-2.5, -2.0, 0.0) + (1.0,) * DECAYS
+OUTPUT_BIASES = (-2.5, -2.0, 0.0) + (1.0,) * DECAYS
 
 
 class State(NamedTuple):
@@ -104,49 +104,34 @@ class SteeredNetwork(nn.Module):
         self.neighbours = Neighbours(SECOND_MEMORY, SECOND_MEMORY)
         self.last_place = nn.Linear(SECTOR * AZIMUTH_TRAITS, SECOND_MEMORY, bias=False)
         self.rivals = Overview(SECOND_MEMORY, CONTEXT + TRAITS)
-        self.output = nn.Linear(SECOND_MEMORY, SECTOR * len(FIRST_OUTPUT))
-        self.output.bias.data[:] = torch.tensor(FIRST_OUTPUT).repeat(SECTOR)
+        self.output = nn.Linear(SECOND_MEMORY, SECTOR * len(OUTPUT_BIASES))
+        self.output.bias.data[:] = torch.tensor(OUTPUT_BIASES).repeat(SECTOR)
 
     def forward(self, cells: Cells, state: State) -> tuple[Estimate, State]:
-        streams = int(state.context.shape[0])
-        levels = cells.levels.reshape(streams, -1, STRIDE, STRIPS)
+        levels = cells.levels.reshape(int(state.context.shape[0]), -1, STRIDE, STRIPS)
         sounding = (levels.amax((2, 3), keepdim=True) > SILENCE).float()
         loudness, level_sums = level_features(levels, sounding, state.last_levels, state.level_sums)
-        spectrum = [loudness[:, : 2 * STRIDE], 4 * cells.bin_shares - 4 / STRIP_BINS, cells.spatial[:, :2]]
-        context, context_state = self.context(
-            relu(self.spectrum(torch.cat([each.flatten(1) for each in spectrum], 1))), state.context
-        )
+        context, context_state = self.context(self._describe_spectrum(cells, loudness), state.context)
         context = context.reshape(-1, CONTEXT)
-        places = cells.azimuth_traits.reshape(streams, SECTORS, SECTOR * AZIMUTH_TRAITS)
-
         hidden = self._describe_cells(cells, by_band(loudness), context)
-        sharp, evidence = self._first_look(hidden, cells)
-        evidence = relu(add_to_streams(evidence, self.first_place(places)))
-        first, first_state = self.first_memory(evidence, state.first_memory)
-        evidence, moments = self._second_look(hidden, cells, sharp, first)
-        evidence = relu(add_to_streams(evidence + self.first_to_second(first), self.second_place(places)))
 
+        sharp, evidence = self._first_look(cells, hidden)
+        first, first_state = self.first_memory(evidence, state.first_memory)
+        evidence, moments = self._second_look(cells, hidden, sharp, first)
         array = cells.traits[:, None, BANDS // 4].repeat(1, levels.shape[1], 1).reshape(-1, TRAITS)
         overall = torch.cat([context, array], 1)
-        second, second_state = self.second_memory(
-            evidence + self.overview(evidence, overall), state.second_memory
-        )
-        last = add_to_streams(self.neighbours(second) + self.rivals(second, overall), self.last_place(places))
-        output = (
-            self.output(relu(last).reshape(-1, SECOND_MEMORY))
-            .reshape(-1, AZIMUTHS, len(FIRST_OUTPUT))
-            .transpose(1, 2)
-        )
-        logits, near_logits, shift, gains = output.split([1, 1, 1, DECAYS], 1)
+        evidence = evidence + self.overview(evidence, overall)
+        second, second_state = self.second_memory(evidence, state.second_memory)
+        bump_logits, near_logits, shift, gains = self._decide(cells, second, overall)
 
-        ring_sums = fading_sums(moments.reshape(streams, -1, DECAYS, 2 * AZIMUTHS), state.ring_sums)
+        ring_sums = fading_sums(moments, state.ring_sums)
         mass, lift = ring_sums.reshape(-1, DECAYS, 2 * AZIMUTHS).split(AZIMUTHS, 2)
         height = (gains * lift / (mass + 0.1)).sum(1) + shift.flatten(1) + array[:, -1:]
         voice_logits = 2 * self.voice(context)
         gate = logsigmoid(voice_logits)
         return (
             Estimate(
-                logits.flatten(1) + gate,
+                bump_logits.flatten(1) + gate,
                 near_logits.flatten(1) + gate,
                 voice_logits,
                 ELEVATION_SCALE_DEG * height,
@@ -155,6 +140,10 @@ class SteeredNetwork(nn.Module):
             State(level_sums, levels[:, -1:], context_state, first_state, second_state, ring_sums[:, -1:]),
         )
 
+    def _describe_spectrum(self, cells: Cells, loudness: Tensor) -> Tensor:
+        features = [loudness[:, : 2 * STRIDE], 4 * cells.bin_shares - 4 / STRIP_BINS, cells.spatial[:, :2]]
+        return relu(self.spectrum(torch.cat([each.flatten(1) for each in features], 1)))
+
     def _describe_cells(self, cells: Cells, loudness: Tensor, context: Tensor) -> Tensor:
         """As (rows * bands, width)."""
         from_context = self.context_to_bands(context).reshape(-1, CONTEXT_PER_BAND, BANDS)
@@ -162,32 +151,45 @@ class SteeredNetwork(nn.Module):
         hidden = relu(add_to_streams(hidden, self.band_traits(cells.traits)))
         return relu(self.first_cells(hidden.reshape(-1, CELL_WIDTHS[0])))
 
-    def _first_look(self, hidden: Tensor, cells: Cells) -> tuple[Tensor, Tensor]:
+    def _first_look(self, cells: Cells, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """The sharpened maps, as (rows, bands, directions), and each sector's evidence from them."""
         trust, sharpness = _weights(self.first_trust, hidden).split([FIRST_SUMS, 1], 1)
         sharpness = 4 * torch.exp(3.5 * sharpness.flatten(1))
         sharp = torch.softmax(cells.fits * sharpness.t()[..., None], 2).transpose(0, 1)
         mass, _ = _over_rings(trust @ sharp, cells)
-        return sharp, self.first_evidence((mass * _compression(mass)).transpose(1, 2))
+        evidence = self.first_evidence((mass * _compression(mass)).transpose(1, 2))
+        return sharp, _placed(evidence, self.first_place, cells)
 
     def _second_look(
-        self, hidden: Tensor, cells: Cells, sharp: Tensor, first: Tensor
+        self, cells: Cells, hidden: Tensor, sharp: Tensor, first: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each sector's evidence, and the moments over the rings that give the elevation."""
-        rings = cells.ring_moments.shape[2]
-        beliefs = torch.sigmoid(3 * self.beliefs(first.reshape(-1, FIRST_MEMORY)) - 1).reshape(
-            -1, AZIMUTHS, BELIEFS
-        )
-        agreement = torch.log(sharp @ beliefs.repeat(1, rings, 1) + 0.01) + 1
+        streams, rings = int(cells.traits.shape[0]), cells.ring_moments.shape[2]
+        beliefs = torch.sigmoid(3 * self.beliefs(first.reshape(-1, FIRST_MEMORY)) - 1)
+        agreement = torch.log(sharp @ beliefs.reshape(-1, AZIMUTHS, BELIEFS).repeat(1, rings, 1) + 0.01) + 1
         hidden = relu(self.second_cells(torch.cat([hidden, agreement.reshape(-1, BELIEFS)], 1)))
         sharp_trust, plain_trust = _weights(self.second_trust, hidden).split([SHARP_SUMS, PLAIN_SUMS], 1)
         mass, lift = _over_rings(sharp_trust @ sharp, cells)
         plain = (plain_trust @ cells.fits.transpose(0, 1)).reshape(-1, PLAIN_SUMS, rings, AZIMUTHS).amax(2)
         scale = _compression(mass)
-        evidence = self.second_evidence(
-            torch.cat([mass * scale, lift * scale, 0.6 * plain], 1).transpose(1, 2)
+        sums = torch.cat([mass * scale, lift * scale, 0.6 * plain], 1)
+        evidence = self.second_evidence(sums.transpose(1, 2)) + self.first_to_second(first)
+        moments = torch.cat([mass[:, :DECAYS], lift[:, :DECAYS]], 2).reshape(
+            streams, -1, DECAYS, 2 * AZIMUTHS
         )
-        return evidence, torch.cat([mass[:, :DECAYS], lift[:, :DECAYS]], 2)
+        return _placed(evidence, self.second_place, cells), moments
+
+    def _decide(self, cells: Cells, memory: Tensor, overall: Tensor) -> list[Tensor]:
+        """The outputs, each as (rows, 1 or decays, azimuths)."""
+        hidden = _placed(self.neighbours(memory) + self.rivals(memory, overall), self.last_place, cells)
+        output = self.output(hidden.reshape(-1, SECOND_MEMORY)).reshape(-1, AZIMUTHS, len(OUTPUT_BIASES))
+        return output.transpose(1, 2).split([1, 1, 1, DECAYS], 1)
+
+
+def _placed(sectors: Tensor, layer: nn.Linear, cells: Cells) -> Tensor:
+    """Activate the sectors, each with a bias for how the array looks from there."""
+    traits = cells.azimuth_traits.reshape(-1, SECTORS, SECTOR * AZIMUTH_TRAITS)
+    return relu(add_to_streams(sectors, layer(traits)))
 
 
 def _weights(layer: nn.Linear, hidden: Tensor) -> Tensor:

@@ -60,12 +60,17 @@ class Mixes(NamedTuple):
 class KeptRooms:
     """The newest rooms. One pick's arrays all have the same number of rings, so they make one batch."""
 
-    def __init__(self, most: int) -> None:
-        self._rooms: deque[Room] = deque(maxlen=most)
-        self._rings: deque[int] = deque(maxlen=most)
+    def __init__(self, most_bytes: int) -> None:
+        self._rooms: deque[Room] = deque()
+        self._rings: deque[int] = deque()
+        self._free_bytes = most_bytes
         self._turn = 0.0
 
     def add(self, room: Room) -> None:
+        self._free_bytes -= _bytes(room)
+        while self._rooms and self._free_bytes < 0:
+            self._free_bytes += _bytes(self._rooms.popleft())
+            self._rings.popleft()
         self._rooms.append(room)
         self._rings.append(room["ring_moments"].shape[1])
 
@@ -75,6 +80,10 @@ class KeptRooms:
         rings = np.array(self._rings)
         alike = np.flatnonzero(rings == np.sort(rings)[int(self._turn * len(rings))])
         return [self._rooms[index] for index in np.resize(rng.permutation(alike), count)]
+
+
+def _bytes(room: Room) -> int:
+    return sum(each.nbytes for each in room.values())
 
 
 def nearest_talker(array: MicArray, scene: Scene, times_s: np.ndarray) -> np.ndarray:
@@ -120,14 +129,12 @@ def _plans(rng: np.random.Generator, mixes: int) -> dict[str, np.ndarray]:
     # As in the papers, the SNR is that of all the talkers together.
     diffuse_gains = np.sqrt(counts[:, 0].clip(1)) * 10 ** (-snrs_db(rng, REAL_WORLD, mixes) / 20)
     chosen = np.column_stack([talkers, others, diffuse, np.full(mixes, -1)])
-    muted = np.sort(rng.integers(-SAMPLES // 2, SAMPLES, (mixes, 2))) * (
-        rng.random((mixes, 1)) < MUTED_CHANCE
-    )
+    spans = np.sort(rng.integers(-SAMPLES // 2, SAMPLES, (mixes, 2)))
     return {
         "chosen": chosen,
         "starts": rng.integers(SLACK_FRAMES * STFT.hop, size=chosen.shape),
         "gains": np.column_stack([talker_gains, other_gains, diffuse_gains, np.ones(mixes)]).astype("f4"),
-        "muted": muted,
+        "muted": spans * (rng.random((mixes, 1)) < MUTED_CHANCE),
     }
 
 

@@ -1,4 +1,4 @@
-"""How the `steered` network is trained: its batches, loss, optimisers and export."""
+"""How the `steered` network is trained: its batches, loss and optimisers."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from hearward.arrays import MicArray
 from hearward.methods.model import DEFAULT_MODEL
+from hearward.methods.steered import MOST_MICROPHONES, spread_out
 from hearward.simulation.random_arrays import random_array
 from hearward.simulation.waveform import Sounds
 from hearward.training.steered_features import Tables, joined, observe
@@ -26,19 +27,19 @@ TARGET_WIDTH_DEG, NEAR_DEG = 4.5, 10.0
 NEAR_WEIGHT, ELEVATION_WEIGHT, VOICE_WEIGHT = 0.3, 0.02, 0.02
 
 
-class Appetite(NamedTuple):
-    """An update renders one room, picks `rooms` of the last `kept`, and makes `mixes` of each."""
+class BatchSize(NamedTuple):
+    """An update renders one room, picks `rooms` of those kept, and makes `mixes` of each."""
 
-    kept: int
+    kept_bytes: int
     rooms: int
     mixes: int
 
     @classmethod
-    def of_this_machine(cls) -> "Appetite":
+    def for_this_machine(cls) -> "BatchSize":
         if not torch.cuda.is_available():
-            return cls(kept=40, rooms=4, mixes=1)
-        gigabytes = min(torch.cuda.get_device_properties().total_memory >> 30, 80)
-        return cls(kept=25 * gigabytes, rooms=8, mixes=gigabytes // 10 + 2)
+            return cls(600_000_000, rooms=4, mixes=1)
+        memory_bytes = torch.cuda.get_device_properties().total_memory
+        return cls(memory_bytes // 3, rooms=8, mixes=min(2 + memory_bytes // (10 << 30), 9))
 
 
 class SteeredTask(Task[Room]):
@@ -59,12 +60,12 @@ class SteeredTask(Task[Room]):
         self._validation_sounds = (
             Sounds.load(validation_speech, noise, LONGEST_PAUSE_S) if validation_speech else self._sounds
         )
-        self._array = array
+        self._array = None if array is None else array.subset(spread_out(array, MOST_MICROPHONES))
         self._positions_m = None if array is None else array.positions_m.tolist()
         self.settings = {"arch": "steered", "array": self._positions_m, "seed": seed}
-        self._appetite = Appetite.of_this_machine()
-        self.frames_per_step = self._appetite.rooms * self._appetite.mixes * FRAMES
-        self._kept = KeptRooms(self._appetite.kept)
+        self._size = BatchSize.for_this_machine()
+        self.frames_per_step = self._size.rooms * self._size.mixes * FRAMES
+        self._kept = KeptRooms(self._size.kept_bytes)
         self._rng = np.random.default_rng(seed)
         self._state: State | None = None
         torch.manual_seed(seed)
@@ -77,7 +78,7 @@ class SteeredTask(Task[Room]):
             each for each in self.network.parameters() if all(each is not matrix for matrix in matrices)
         ]
         return [
-            # With less decay, or a rate that grows with a layer's width, the LSTMs saturate.
+            # Without decay, or with a rate that grows with a layer's width, the LSTMs saturate.
             torch.optim.Muon(matrices, rate, weight_decay=0.03, adjust_lr_fn="original"),
             torch.optim.AdamW(others, rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
         ]
@@ -104,9 +105,9 @@ class SteeredTask(Task[Room]):
         if not network.training:
             return _score(network, [piece], slice(0, VALIDATION_MIXES))[0]
         self._kept.add(piece)
-        first = self._rng.integers(PLANS - self._appetite.mixes)
-        rooms = self._kept.pick(self._rng, self._appetite.rooms)
-        loss, state = _score(network, rooms, slice(first, first + self._appetite.mixes), self._state)
+        first = self._rng.integers(PLANS - self._size.mixes)
+        rooms = self._kept.pick(self._rng, self._size.rooms)
+        loss, state = _score(network, rooms, slice(first, first + self._size.mixes), self._state)
         # Some streams go on from another's end, so that the network has met the state of a long stream.
         goes_on = torch.rand(len(state.context), 1, 1, 1, device=loss.device) < 0.4
         self._state = State(*(each.detach() * goes_on for each in state))
