@@ -59,6 +59,8 @@ class Locator:
         self.grid_deg = self._selection.grid_deg
         """The rising azimuths that a frame's scores belong to."""
         self._talkers, self._max_talkers, self._offline = talkers, max_talkers, offline
+        # Once it has freed a block this large, glibc stops giving each piece's memory back to the system.
+        np.empty(1 << 24, np.uint8)
         self.reset()
 
     def reset(self) -> None:

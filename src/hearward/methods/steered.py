@@ -9,7 +9,7 @@ from hearward.methods.base import Method, Scores
 from hearward.methods.model import Description, Graph
 from hearward.methods.steering import GRID_DEG, STFT, STRIDE, Tuning, steering_tables
 
-# STFT frames in one call. Many more would overflow the fading sums.
+# STFT frames in one call. A graph takes at most 512.
 LONGEST_CALL = 128
 # The most that the network has trained on. The cost grows with the square of the count.
 MOST_MICROPHONES = 16

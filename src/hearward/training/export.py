@@ -43,7 +43,7 @@ def export_model(
     network.train(was_training)
     model = onnx.load_model_from_string(graph.getvalue())
     _halve_weights(model.graph)
-    onnx.checker.check_model(model)
+    onnx.checker.check_model(model, full_check=True)
     with atomic(folder / GRAPH_FILE) as graph_path, atomic(folder / DESCRIPTION_FILE) as description_path:
         graph_path.write_bytes(model.SerializeToString())
         description_path.write_text(description.to_json(), encoding="utf-8")

@@ -27,6 +27,7 @@ LEVEL_FEATURES, SPATIAL_FEATURES = 5 * STRIDE, 5 + OTHER_TRACES
 TINY = 1e-24
 SILENCE = -26.0  # a log amplitude just over that of TINY
 MEAN_DECAYS = (0.88, 0.985)  # per step: 0.25 s and 2 s
+MOST_STEPS = 256  # in one call
 CONSTANTS = {
     "times_one_plus_i": np.kron(np.eye(CELL_PARTS // 2), [[1, 1], [-1, 1]]),
     "part_groups": np.vstack(
@@ -36,8 +37,10 @@ CONSTANTS = {
             np.ones(CELL_PARTS),
         ]
     ),
+    "spatial_scales": np.array([4, 4, 4, 1, 1] + [1] * OTHER_TRACES)[:, None],
+    "spatial_shifts": np.array([-1, -2, -2, 1, -2] + [0] * OTHER_TRACES)[:, None],
     "strip_shares": STRIP_SHARES,
-    "growth_rates": -np.log(MEAN_DECAYS)[:, None],
+    "growth": np.power(MEAN_DECAYS, -1.0 - np.arange(MOST_STEPS)[:, None])[..., None],
 }
 
 
@@ -115,15 +118,14 @@ def _steer(coherence: Tensor, tables: Tables, microphones: int) -> tuple[Tensor,
     trace, mean, other_traces, squares = sums.reshape(-1, OTHER_TRACES + 3, BANDS).split(
         [1, 1, OTHER_TRACES, 1], 1
     )
-    scale = 1 / trace.clamp(min=0.1)
-    fits = (coherence * scale.reshape(-1, BANDS).t()[..., None]) @ tables.steering
+    trace = trace.clamp(min=0.1)
+    fits = (coherence / trace.reshape(-1, BANDS).t()[..., None]) @ tables.steering
     peak = fits.amax(2).t()[:, None]
-    fit = peak + mean * scale
-    likeness = (squares / microphones - 1) / (microphones - 1)
-    misfit = torch.log((1.01 - fit).clamp(min=0.01))
-    diffuseness = torch.log(other_traces.clamp(min=0.1) * scale)
-    features = [4 * peak - 1, 4 * likeness - 2, 4 * fit - 2, misfit + 1, -2 - torch.log(scale), diffuseness]
-    return fits, torch.cat(features, 1)
+    fit = peak + mean / trace
+    likeness = (squares - microphones) / (microphones * (microphones - 1))
+    ratios = torch.cat([(1.01 - fit).clamp(min=0.01), trace, other_traces.clamp(min=0.1) / trace], 1)
+    features = torch.cat([peak, likeness, fit, ratios.log()], 1)
+    return fits, features * _constant("spatial_scales", fit.device) + _constant("spatial_shifts", fit.device)
 
 
 def by_band(features: Tensor) -> Tensor:
@@ -133,8 +135,7 @@ def by_band(features: Tensor) -> Tensor:
 
 def fading_sums(values: Tensor, sums: Tensor) -> Tensor:
     """Sum (streams, steps, 1 or decays, anything) over time, going on from `sums`: a scan, as a cumsum."""
-    ages = torch.ones_like(values[:1, :, :1, :1]).cumsum(1)
-    growth = torch.exp(ages * _constant("growth_rates", values.device))
+    growth = _constant("growth", values.device)[: values.shape[1]]
     return ((values * growth).cumsum(1) + sums) / growth
 
 
@@ -143,12 +144,13 @@ def level_features(
 ) -> tuple[Tensor, Tensor]:
     """Differences of log levels, so that the overall gain plays no part, and the sums to go on from."""
     totals = fading_sums(torch.cat([levels.mean(2, keepdim=True) * sounding, sounding], -1), sums)
-    means = totals[..., :STRIPS] / (totals[..., STRIPS:] + 1e-6)
+    level_totals, counts = totals.split([STRIPS, 1], 3)
+    quick, slow = (level_totals / (counts + 1e-6)).split(1, 2)
     earlier = torch.cat([last_levels, levels[:, :-1]], 1)
     changes = [
-        levels - means[:, :, 1:],
+        levels - slow,
         0.5 * (levels - levels.mean(3, keepdim=True)),
-        levels - means[:, :, :1],
+        levels - quick,
         levels - earlier,
         levels - torch.cat([earlier[:, :, 1:], levels[:, :, :1]], 2),
     ]

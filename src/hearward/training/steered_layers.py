@@ -1,4 +1,7 @@
-"""The parts that the `steered` network is built of. Rows are as in `steered_features.py`."""
+"""The parts that the `steered` network is built of. Rows are as in `steered_features.py`.
+
+A graph has one stream, and each of its operations costs time in a live push. So one stream takes short cuts.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -24,25 +27,29 @@ class Memory(nn.Module):
     def forward(self, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """`rows` is (rows, places, width)."""
         streams, shape = int(state.shape[0]), (self.places, self.width)
-        steps = rows.reshape(streams, -1, *shape).transpose(0, 1)
-        steps = steps.reshape(-1, streams * self.places, self.width)
-        hidden, cell = state.transpose(0, 1).reshape(2, -1, self.width).split(1)
-        steps, last = self.lstm(steps, (hidden.contiguous(), cell.contiguous()))
-        rows = steps.reshape(-1, streams, *shape).transpose(0, 1).reshape(-1, *shape)
+        if streams == 1:
+            rows, last = self.lstm(rows, state.reshape(2, *shape).split(1))
+            return rows, torch.cat(last)[None]
+        steps = rows.reshape(streams, -1, *shape).transpose(0, 1).flatten(1, 2)
+        steps, last = self.lstm(steps, state.transpose(0, 1).flatten(1, 2).contiguous().split(1))
+        rows = steps.reshape(-1, streams, *shape).transpose(0, 1).flatten(0, 1)
         return rows, torch.cat(last).reshape(2, streams, *shape).transpose(0, 1)
 
 
 class Neighbours(nn.Linear):
     """A convolution round the circle, over three sectors. Its weights are a matrix, as Muon needs."""
 
+    trios: Tensor
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(3 * inputs, outputs)
+        trios = (torch.arange(SECTORS)[:, None] + torch.arange(-1, 2)) % SECTORS
+        self.register_buffer("trios", trios.flatten(), persistent=False)
 
     def forward(self, values: Tensor) -> Tensor:
         """From (rows, azimuths or sectors, anything) to (rows, sectors, outputs)."""
         sectors = values.reshape(-1, SECTORS, self.in_features // 3)
-        padded = torch.cat([sectors[:, -1:], sectors, sectors[:, :1]], 1)
-        around = torch.cat([padded[:, :-2], sectors, padded[:, 2:]], 2).reshape(-1, self.in_features)
+        around = sectors.index_select(1, self.trios).reshape(-1, self.in_features)
         return super().forward(around).reshape(-1, SECTORS, self.out_features)
 
 
@@ -58,5 +65,6 @@ class Overview(nn.Linear):
 
 def add_to_streams(rows: Tensor, constants: Tensor) -> Tensor:
     """Add each stream's constants to all its rows."""
-    shape = [int(size) for size in constants.shape]
-    return (rows.reshape(shape[0], -1, *shape[1:]) + constants[:, None]).reshape(-1, *shape[1:])
+    if int(constants.shape[0]) == 1:
+        return rows + constants
+    return (rows.unflatten(0, (len(constants), -1)) + constants[:, None]).flatten(0, 1)

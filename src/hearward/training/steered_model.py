@@ -10,7 +10,7 @@ from torch.nn.functional import max_pool1d
 
 from hearward.arrays import MicArray
 from hearward.methods.model import Description
-from hearward.methods.steering import GRID_DEG, STFT, STRIDE, steering_tables
+from hearward.methods.steering import AZIMUTHS, GRID_DEG, STFT, STRIDE, steering_tables
 from hearward.storage import atomic
 from hearward.training.export import export_model
 from hearward.training.steered_features import TUNING, Tables, observe
@@ -22,6 +22,7 @@ WEIGHTS_FILE = "weights.npz"
 TABLE_NAMES = ("mirror_mean", *Tables._fields)
 # A bump is measured against the highest one this many azimuths to either side.
 REACH = 2
+ROUND_THE_CIRCLE = torch.arange(-REACH, AZIMUTHS + REACH) % AZIMUTHS
 
 
 class Streaming(nn.Module):
@@ -38,11 +39,9 @@ class Streaming(nn.Module):
         count = len(Tables._fields)
         estimate, state = self.network(observe(spectra, Tables(*rest[:count])), State(*rest[count:]))
         # Where two sides sound alike, the network has judged each talker twice, and the mean errs less.
-        bumps = torch.sigmoid(estimate.bump_logits @ mirror_mean)
-        chances = torch.sigmoid(estimate.near_logits @ mirror_mean)
-        padded = torch.cat([bumps[:, -REACH:], bumps, bumps[:, :REACH]], 1)
-        highest = max_pool1d(padded[None], 2 * REACH + 1, 1).reshape_as(bumps)
-        scores = chances * bumps / (highest + 1e-12) * estimate.sounding
+        bumps, chances = torch.sigmoid(estimate.logits @ mirror_mean).split(1, 1)
+        highest = max_pool1d(bumps.index_select(2, ROUND_THE_CIRCLE), 2 * REACH + 1, 1)
+        scores = (chances * bumps / (highest + 1e-12)).reshape(-1, AZIMUTHS) * estimate.sounding
         return scores, estimate.elevation_deg.clamp(-89, 89), *state
 
 

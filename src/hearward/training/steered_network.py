@@ -67,15 +67,14 @@ class State(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """Each is (rows, azimuths or 1)."""
-
-    bump_logits: Tensor
-    """Of a Gaussian on each talker, whose peak gives the place."""
-    near_logits: Tensor
-    """Of a talker within 10 degrees."""
+    logits: Tensor
+    """(rows, 2, azimuths): of a Gaussian bump on each talker, and of a talker within 10 degrees."""
     voice_logits: Tensor
+    """(rows, 1)"""
     elevation_deg: Tensor
+    """(rows, azimuths)"""
     sounding: Tensor
+    """(rows, 1)"""
 
 
 class SteeredNetwork(nn.Module):
@@ -118,31 +117,25 @@ class SteeredNetwork(nn.Module):
         sharp, evidence = self._first_look(cells, hidden)
         first, first_state = self.first_memory(evidence, state.first_memory)
         evidence, moments = self._second_look(cells, hidden, sharp, first)
-        array = cells.traits[:, None, BANDS // 4].repeat(1, levels.shape[1], 1).reshape(-1, TRAITS)
+        array = cells.traits[:, BANDS // 4].repeat(1, levels.shape[1]).reshape(-1, TRAITS)
         overall = torch.cat([context, array], 1)
         evidence = evidence + self.overview(evidence, overall)
         second, second_state = self.second_memory(evidence, state.second_memory)
-        bump_logits, near_logits, shift, gains = self._decide(cells, second, overall)
+        logits, shift, gains = self._decide(cells, second, overall)
 
         ring_sums = fading_sums(moments, state.ring_sums)
         mass, lift = ring_sums.reshape(-1, DECAYS, 2 * AZIMUTHS).split(AZIMUTHS, 2)
         height = (gains * lift / (mass + 0.1)).sum(1) + shift.flatten(1) + array[:, -1:]
         voice_logits = 2 * self.voice(context)
-        gate = logsigmoid(voice_logits)
+        logits = logits + logsigmoid(voice_logits)[..., None]
         return (
-            Estimate(
-                bump_logits.flatten(1) + gate,
-                near_logits.flatten(1) + gate,
-                voice_logits,
-                ELEVATION_SCALE_DEG * height,
-                sounding.reshape(-1, 1),
-            ),
+            Estimate(logits, voice_logits, ELEVATION_SCALE_DEG * height, sounding.reshape(-1, 1)),
             State(level_sums, levels[:, -1:], context_state, first_state, second_state, ring_sums[:, -1:]),
         )
 
     def _describe_spectrum(self, cells: Cells, loudness: Tensor) -> Tensor:
         features = [loudness[:, : 2 * STRIDE], 4 * cells.bin_shares - 4 / STRIP_BINS, cells.spatial[:, :2]]
-        return relu(self.spectrum(torch.cat([each.flatten(1) for each in features], 1)))
+        return relu(self.spectrum(torch.cat([each.flatten(1) for each in features], 1)))[:, None]
 
     def _describe_cells(self, cells: Cells, loudness: Tensor, context: Tensor) -> Tensor:
         """As (rows * bands, width)."""
@@ -174,16 +167,14 @@ class SteeredNetwork(nn.Module):
         scale = _compression(mass)
         sums = torch.cat([mass * scale, lift * scale, 0.6 * plain], 1)
         evidence = self.second_evidence(sums.transpose(1, 2)) + self.first_to_second(first)
-        moments = torch.cat([mass[:, :DECAYS], lift[:, :DECAYS]], 2).reshape(
-            streams, -1, DECAYS, 2 * AZIMUTHS
-        )
+        moments = torch.cat([mass, lift], 2).reshape(streams, -1, SHARP_SUMS, 2 * AZIMUTHS)[:, :, :DECAYS]
         return _placed(evidence, self.second_place, cells), moments
 
     def _decide(self, cells: Cells, memory: Tensor, overall: Tensor) -> list[Tensor]:
-        """The outputs, each as (rows, 1 or decays, azimuths)."""
+        """The logits, and the elevation's shift and gains, each as (rows, kinds, azimuths)."""
         hidden = _placed(self.neighbours(memory) + self.rivals(memory, overall), self.last_place, cells)
         output = self.output(hidden.reshape(-1, SECOND_MEMORY)).reshape(-1, AZIMUTHS, len(OUTPUT_BIASES))
-        return output.transpose(1, 2).split([1, 1, 1, DECAYS], 1)
+        return output.transpose(1, 2).split([2, 1, DECAYS], 1)
 
 
 def _placed(sectors: Tensor, layer: nn.Linear, cells: Cells) -> Tensor:

@@ -72,7 +72,7 @@ class SteeredTask(Task[Room]):
         self.network = SteeredNetwork() if array is None else load_network(DEFAULT_MODEL)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        rate = 7e-3 if self._array is None else 3e-4
+        rate = 7e-3 if self._array is None else 1e-4
         matrices = [each for each in self.network.parameters() if each.ndim == 2 and min(each.shape) > 4]
         others = [
             each for each in self.network.parameters() if all(each is not matrix for matrix in matrices)
@@ -134,11 +134,12 @@ def _score(
 
 def _loss(estimate: Estimate, gap_deg: Tensor, elevation_deg: Tensor) -> Tensor:
     bumps = torch.exp(-0.5 * (gap_deg / TARGET_WIDTH_DEG) ** 2)
+    bump_logits, near_logits = estimate.logits.unbind(1)
     has_voice = gap_deg.amin(1, keepdim=True) < NO_TALKER_DEG
     elevation_errors = smooth_l1_loss(estimate.elevation_deg, elevation_deg, reduction="none", beta=3)
     return (
-        binary_cross_entropy_with_logits(estimate.bump_logits, bumps)
-        + NEAR_WEIGHT * binary_cross_entropy_with_logits(estimate.near_logits, (gap_deg <= NEAR_DEG).float())
+        binary_cross_entropy_with_logits(bump_logits, bumps)
+        + NEAR_WEIGHT * binary_cross_entropy_with_logits(near_logits, (gap_deg <= NEAR_DEG).float())
         + VOICE_WEIGHT * binary_cross_entropy_with_logits(estimate.voice_logits, has_voice.float())
         + ELEVATION_WEIGHT * (elevation_errors * bumps.square()).mean()
     )
