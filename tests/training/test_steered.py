@@ -8,7 +8,7 @@ from hearward.methods import open_method
 from hearward.methods.model import DEFAULT_MODEL
 from hearward.methods.steering import FIRST_BIN, GRID_DEG, STFT, rings, steering_tables
 from hearward.training.steered_features import TUNING, Tables, joined, observe
-from hearward.training.steered_model import TABLE_NAMES, Streaming, load_network
+from hearward.training.steered_model import TABLE_NAMES, Streaming, load_network, save_model
 from hearward.training.steered_network import State
 
 TETRAHEDRON = 0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
@@ -97,3 +97,10 @@ def test_an_array_without_two_sides_is_not_averaged(array):
     np.testing.assert_allclose(
         steering_tables(load_array(array), TUNING)["mirror_mean"], np.eye(64), atol=1e-6
     )
+
+
+def test_a_network_that_is_sure_of_no_voice_scores_nothing(voice, tmp_path):
+    network, array = load_network(DEFAULT_MODEL), load_array("line:2:80mm")
+    network.voice.bias.data[:] = -60
+    save_model(network, tmp_path, None, {})
+    assert open_method(array, model=tmp_path).push(plane_wave(array, voice, 70)).values.max() < 1e-6

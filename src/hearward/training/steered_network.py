@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, relu
+from torch.nn.functional import relu, softplus
 
 from hearward.methods.steering import (
     AZIMUTH_TRAITS,
@@ -127,7 +127,8 @@ class SteeredNetwork(nn.Module):
         mass, lift = ring_sums.reshape(-1, DECAYS, 2 * AZIMUTHS).split(AZIMUTHS, 2)
         height = (gains * lift / (mass + 0.1)).sum(1) + shift.flatten(1) + array[:, -1:]
         voice_logits = 2 * self.voice(context)
-        logits = logits + logsigmoid(voice_logits)[..., None]
+        # The log of a sigmoid, in a form that stays finite in a graph.
+        logits = logits - softplus(-voice_logits)[..., None]
         return (
             Estimate(logits, voice_logits, ELEVATION_SCALE_DEG * height, sounding.reshape(-1, 1)),
             State(level_sums, levels[:, -1:], context_state, first_state, second_state, ring_sums[:, -1:]),
