@@ -29,7 +29,7 @@ class DiffuseField:
         values, vectors = np.linalg.eigh(coherence)
         # The symmetric root treats all microphones alike, and changes smoothly with frequency.
         root = (vectors * np.sqrt(values.clip(0))[:, None]) @ vectors.conj().mT
-        self._root = root.astype(np.complex64)
+        self._root = root.astype(np.float32 if directions is None else np.complex64)
 
     @classmethod
     def uneven(cls, rng: np.random.Generator, positions_m: np.ndarray, share: float) -> "DiffuseField":
@@ -51,8 +51,10 @@ class DiffuseField:
             spectra = rng.standard_normal((count, size), np.float32) * np.float32(np.sqrt(size / 2))
         else:
             spectra = fft.rfft(signals.T.astype(np.float32), size).view(np.float32)[:, :size]
-        mixed = self._root @ spectra.view(np.complex64).reshape(count, BANDS, -1).transpose(1, 0, 2)
-        return fft.irfft(mixed.transpose(1, 0, 2).reshape(count, -1), size)[:, :samples].T
+        # A real root mixes real and imaginary parts alike, at half the cost of a complex one.
+        mixed = self._root @ spectra.view(self._root.dtype).reshape(count, BANDS, -1).transpose(1, 0, 2)
+        spectra = np.ascontiguousarray(mixed.transpose(1, 0, 2)).reshape(count, -1).view(np.complex64)
+        return fft.irfft(spectra, size)[:, :samples].T
 
 
 def diffuse_noise(
