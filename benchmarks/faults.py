@@ -25,9 +25,9 @@ from hearward import HearwardError, MicArray, load_array
 from hearward.arrays.symmetry import symmetries
 from hearward.audio import RATE
 from hearward.audio.recording import Recording
-from hearward.diagnosis.alarm import Tape
 from hearward.diagnosis.check import diagnose
 from hearward.diagnosis.look_through import look_through
+from hearward.diagnosis.tape import Tape
 from hearward.diagnosis.verdict import Repairs
 from hearward.diagnosis.watch import Watch
 

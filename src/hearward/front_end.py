@@ -1,17 +1,18 @@
 """From the user's audio to what methods and separation hear, with the microphones watched on the way."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.audio.intake import Intake
+from hearward.audio.intake import Intake, cut
 from hearward.audio.recording import Recording
 from hearward.audio.stft import StftStream
-from hearward.diagnosis.alarm import Tape
 from hearward.diagnosis.health import rounding_of
 from hearward.diagnosis.look_through import look_through
+from hearward.diagnosis.tape import Tape
 from hearward.diagnosis.verdict import Repairs
 from hearward.diagnosis.watch import Watch
 from hearward.errors import HearwardError
@@ -38,6 +39,9 @@ class Heard(NamedTuple):
     """What the input, with integers scaled to 1, was multiplied by."""
 
 
+_new_heard = partial(tuple.__new__, Heard)
+
+
 class FrontEnd:
     """Every decision falls on a fixed sample and rests on earlier ones, so blocks may be cut anyhow."""
 
@@ -62,23 +66,29 @@ class FrontEnd:
             self._repairs, self._is_recording = look_through(recording, self._array), True
 
     def push(self, block: np.ndarray, last: bool = False) -> Iterator[Heard]:
-        size, is_taped = self._method.piece_samples, False
-        for taken, gain, is_mute in self.intake.push(block, last):
-            if not self._watch:
-                stream = self.intake.channels, self._method.stft.rate, rounding_of(block), self._tape
-                self._watch = Watch(self._array, *stream, self._repairs, self._report)
-            if not is_taped:
-                self._tape.add(block)
-                is_taped = True
-            for stretch, working in self._watch.push(taken):
-                for first in range(0, len(stretch), size):
-                    audio, start = stretch[first : first + size], self._samples
-                    self._samples += len(audio)
-                    yield Heard(start, audio, self._stft.push(audio), () if is_mute else working, gain)
-        if is_taped:
-            self._tape.keep()
+        size, intake = self._method.piece_samples, self.intake
+        for piece in intake.pieces(block):
+            watch = self._watch or self._start_watch(piece)
+            self._tape.add(piece)
+            for taken, gain, is_mute in intake.push(piece):
+                for stretch, working in watch.push(taken):
+                    working = () if is_mute else working
+                    for audio in cut(stretch, size):
+                        start = self._samples
+                        self._samples += len(audio)
+                        yield _new_heard((start, audio, self._stft.push(audio), working, gain))
+        if last:
+            self._finish()
+
+    def _start_watch(self, block: np.ndarray) -> Watch:
+        stream = self.intake.channels, self._method.stft.rate, rounding_of(block), self._tape
+        self._watch = Watch(self._array, *stream, self._repairs, self._report)
+        return self._watch
+
+    def _finish(self) -> None:
+        self.intake.finish()
         # No talkers at all would pass for a recording in which nobody spoke.
-        too_few = self.faults.get(("too-few", None)) if last and self._is_recording else None
+        too_few = self.faults.get(("too-few", None)) if self._is_recording else None
         if too_few and too_few.time_s < FROM_THE_START_S:
             raise HearwardError(f"Too few microphones work anywhere in this recording. {too_few.message}")
 

@@ -126,7 +126,7 @@ class Locator:
         block = np.asarray(block)
         samples = len(block) if block.ndim else 0
         if heading_deg is not None:
-            self._front_end.intake.check(block)  # or a refused block's heading would stay
+            self._front_end.intake.pieces(block)  # raises now, or a refused block's heading would stay
             self._turn_to(heading_deg, samples)
         frames: list[Frame] = []
         for heard in self._front_end.push(block, last):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from hearward import Locator, load_array
-from hearward.diagnosis.alarm import Tape
+from hearward.diagnosis.tape import Tape
 from tests.deaf import Deaf
 from tests.diagnosis.set_ups import second_card
 from tests.rooms import RATE, record
@@ -116,10 +116,9 @@ def test_a_muted_device_is_named_but_lost_audio_is_not():
 @settings(max_examples=30)
 @given(st.lists(st.integers(1, 300), min_size=1, max_size=12), st.integers(1, 82), st.data())
 def test_the_tape_gives_what_came_before_any_sample_of_the_last_block(sizes, wanted, data):
-    tape, whole, start = Tape(rate=10), np.arange(sum(sizes))[:, None], 0
+    tape, whole, start = Tape(rate=10, kept_s=8.2), np.arange(sum(sizes))[:, None], 0
     for size in sizes:
         tape.add(block := whole[start : start + size].copy())
         end = data.draw(st.integers(start + 1, start + size))
         np.testing.assert_array_equal(tape.before(end, wanted / 10), whole[max(end - wanted, 0) : end])
-        tape.keep()
         block[:], start = -1, start + size

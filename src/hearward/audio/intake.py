@@ -1,6 +1,6 @@
 """From the user's audio to the microphones' channels, at the method's rate."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -40,6 +40,13 @@ def check_audio(block: np.ndarray, array: MicArray) -> None:
         raise HearwardError(f"The audio has {width} channels; the limit is {MAX_CHANNELS}.")
 
 
+def cut(audio: np.ndarray, size: int) -> Sequence[np.ndarray]:
+    """In pieces of at most `size` samples, of which none is empty."""
+    if 0 < len(audio) <= size:
+        return (audio,)
+    return [audio[start : start + size] for start in range(0, len(audio), size)]
+
+
 class Intake:
     """Checks the audio, picks the microphones' channels, and brings them to a safe level and `to_rate`."""
 
@@ -53,27 +60,31 @@ class Intake:
         self.width = self._samples = self._next_comparison = self._empty_count = 0
         self._is_mute = False
 
-    def check(self, block: np.ndarray) -> None:
-        """Raise for a block that `push` would refuse."""
-        if block.size and (block.ndim != 2 or block.shape[1] != self.width or block.dtype.kind not in "fiu"):
+    def pieces(self, block: np.ndarray) -> Sequence[np.ndarray]:
+        """A block as the pieces to push. Raises if it is no audio of this stream."""
+        if not block.size:
+            return ()
+        if block.ndim != 2 or block.shape[1] != self.width or block.dtype.kind not in "fiu":
             self._start(block)
+        return cut(block, self._piece)
 
-    def push(self, block: np.ndarray, last: bool = False) -> Iterator[tuple[np.ndarray, float, bool]]:
+    def push(self, piece: np.ndarray) -> list[tuple[np.ndarray, float, bool]]:
         """Give runs of audio, each with its gain, and whether the microphones have yet to sound."""
-        self.check(block)
-        for start in range(0, len(block) if block.size else 0, self._piece):
-            piece = block[start : start + self._piece]
-            audio = piece[:, self._columns]
-            if self._others and self._samples + len(piece) >= self._next_comparison:
-                self._compare_with_others(piece, audio)
-            if self._is_mute:
-                silent = int(audio.any(1).argmax()) if audio.any() else len(audio)
-                self._is_mute = silent == len(audio)
-                yield from self._runs(audio[:silent], True)
-                audio = audio[silent:]
-            yield from self._runs(audio, False)
-            self._samples += len(piece)
-        if last and self._empty_count:
+        audio = piece if self._columns is None else piece[:, self._columns]
+        runs: list[tuple[np.ndarray, float, bool]] = []
+        if self._others and self._samples + len(piece) >= self._next_comparison:
+            self._compare_with_others(piece, audio)
+        if self._is_mute:
+            silent = int(audio.any(1).argmax()) if audio.any() else len(audio)
+            self._is_mute = silent == len(audio)
+            self._add_runs(audio[:silent], True, runs)
+            audio = audio[silent:]
+        self._add_runs(audio, False, runs)
+        self._samples += len(piece)
+        return runs
+
+    def finish(self) -> None:
+        if self._empty_count:
             self._warn_of_empty_microphones()
 
     def _start(self, block: np.ndarray) -> None:
@@ -85,7 +96,8 @@ class Intake:
         for channel in set(self._array.inverted) - set(channels):
             raise HearwardError(f"Channel {channel} cannot be inverted: it is not one of the microphones.")
         is_run = channels == tuple(range(channels[0], channels[-1] + 1))
-        self._columns = slice(channels[0], channels[-1] + 1) if is_run else list(channels)
+        columns = slice(channels[0], channels[-1] + 1) if is_run else list(channels)
+        self._columns = None if columns == slice(0, width) else columns
         self._signs = np.array(
             [-1 if channel in self._array.inverted else 1 for channel in channels], np.float32
         )
@@ -94,11 +106,11 @@ class Intake:
         self._is_mute = bool(self._others)
         self.width = width
 
-    def _runs(self, block: np.ndarray, is_mute: bool) -> Iterator[tuple[np.ndarray, float, bool]]:
+    def _add_runs(self, block: np.ndarray, is_mute: bool, runs: list[tuple[np.ndarray, float, bool]]) -> None:
         for audio, gain in self._level.runs(block):
             if self._array.inverted:
                 audio = audio * self._signs
-            yield self._resampler.push(audio) if self._resampler else audio, gain, is_mute
+            runs.append((self._resampler.push(audio) if self._resampler else audio, gain, is_mute))
 
     def _compare_with_others(self, piece: np.ndarray, audio: np.ndarray) -> None:
         """At most once a second, see whether only the device's other channels sound. This only warns."""

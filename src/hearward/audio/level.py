@@ -13,6 +13,7 @@ USUAL = 2.0**-6
 LOUD_START = 2.0**4
 # A gain that has been lowered, perhaps by one wild sample, comes back sooner.
 LOWERED_FLOOR = 2.0**-12
+FLOAT32 = np.dtype(np.float32)
 
 
 class GainControl:
@@ -30,6 +31,9 @@ class GainControl:
 
     def runs(self, block: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """What `push` gives, cut where the gain changes, with each run's gain."""
+        if block.dtype is FLOAT32 and len(block) < self._left and self._is_ordinary(block):
+            self._left -= len(block)
+            return [(block, 1.0)]
         self._done, self._changes = 0, {0: self._doublings}
         audio = self.push(block)
         if len(self._changes) == 1:
@@ -55,11 +59,7 @@ class GainControl:
         return np.concatenate(pieces)
 
     def _within_period(self, piece: np.ndarray) -> np.ndarray:
-        # One fast sum nearly always shows that every sample is finite and the level ordinary.
-        energy = math.nan if self._doublings else float(np.vdot(flat := piece.ravel("K"), flat))
-        if self._has_sounded and FLOOR**2 * piece.size < energy < CEILING**2 / 2:
-            self._peak = math.inf
-        else:
+        if not self._is_ordinary(piece):
             piece = self._rescale(piece)
         self._left, self._done = self._left - len(piece), self._done + len(piece)
         if not self._left:
@@ -67,6 +67,15 @@ class GainControl:
                 self._change(0, self._doublings + _doublings(self._peak, USUAL))
             self._left, self._peak = self._period, 0.0
         return np.asarray(piece, np.float32)
+
+    def _is_ordinary(self, piece: np.ndarray) -> bool:
+        """One fast sum nearly always shows that every sample is finite, and that the gain can stay at 1."""
+        if self._doublings or not self._has_sounded:
+            return False
+        flat = piece.ravel("K")
+        if is_ordinary := FLOOR**2 * len(flat) < float(np.vdot(flat, flat)) < CEILING**2 / 2:
+            self._peak = math.inf
+        return is_ordinary
 
     def _rescale(self, piece: np.ndarray) -> np.ndarray:
         if not np.isfinite(piece).all():

@@ -10,6 +10,9 @@ import numpy as np
 
 from hearward.audio import RATE
 
+# So many samples are windowed and transformed at a time, while they are in the processor's cache.
+BATCH_VALUES = 1 << 16
+
 
 @dataclass(frozen=True)
 class Stft:
@@ -48,8 +51,10 @@ class StftStream:
         self._old[...] = self._pending
         self._new[...] = audio
         self._pending = self._rest
-        np.multiply(self._frames, self._window, self._windowed)
-        return np.fft.rfft(self._windowed, norm="forward", out=np.empty(self._shape, np.complex64))
+        spectra = np.empty(self._shape, np.complex64)
+        for rows, frames, windowed in self._batches:
+            np.fft.rfft(np.multiply(frames, self._window, windowed), norm="forward", out=spectra[rows])
+        return spectra
 
     def _lay_out(self, kept: int, added: int) -> None:
         """Live blocks are nearly all of one length, so the buffers and their views are used again."""
@@ -58,6 +63,11 @@ class StftStream:
         samples = np.empty((channels, kept + added), np.float32)
         self._old, self._new, self._rest = samples.T[:kept], samples.T[kept:], samples.T[count * hop :]
         row, step = samples.strides
-        self._frames = np.ndarray((count, channels, size), np.float32, samples, 0, (hop * step, row, step))
-        self._windowed = np.empty(self._frames.shape, np.float32)
+        frames = np.ndarray((count, channels, size), np.float32, samples, 0, (hop * step, row, step))
+        batch = max(BATCH_VALUES // (channels * size), 1)
+        windowed = np.empty((min(batch, count), channels, size), np.float32)
+        self._batches = [
+            (rows := slice(first, first + batch), frames[rows], windowed[: count - first])
+            for first in range(0, count, batch)
+        ]
         self._lengths, self._shape = (kept, added), (count, channels, size // 2 + 1)

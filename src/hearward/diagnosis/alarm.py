@@ -5,7 +5,9 @@ from collections import deque
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.diagnosis.verdict import Repairs, judge, seems_unchanged
+from hearward.diagnosis.quick_look import QuickLook
+from hearward.diagnosis.tape import Tape
+from hearward.diagnosis.verdict import Repairs, judge
 
 # A test hears the looks since the last one, but no more than this many: 8 s.
 MOST_LOOKS = 32
@@ -14,43 +16,8 @@ MOST_LOOKS = 32
 FIRST_LOUD, SECOND_LOUD, LOUD = 8, 18, 12
 # Looks to rest for after a test that finds nothing. The rest doubles from the first to the second.
 SHORTEST_REST, LONGEST_REST = 16, 64
-# The tape keeps this long, but no more than this many samples of all channels.
-KEPT_S, MOST_VALUES = 8.2, 1 << 24
-
-
-class Tape:
-    """The last few seconds of a stream, as they came, with all of its channels."""
-
-    def __init__(self, rate: float) -> None:
-        self.rate, self.size = rate, round(KEPT_S * rate)
-        self._blocks: deque[np.ndarray] = deque()
-        self._end = self._count = 0
-
-    def add(self, block: np.ndarray) -> None:
-        """The block must stay as it is until `keep`."""
-        if not self._blocks or block.dtype != self._blocks[0].dtype:
-            self._blocks, self._count = deque(), 0
-            self.size = min(self.size, MOST_VALUES // block.shape[1])
-        self._blocks.append(block)
-        self._end, self._count = self._end + len(block), self._count + len(block)
-
-    def keep(self) -> None:
-        blocks = self._blocks
-        if (excess := len(block := blocks.pop()) - self.size) > 0:
-            block, self._count = block[excess:], self._count - excess
-        blocks.append(block.copy())
-        while self._count - len(blocks[0]) >= self.size:
-            self._count -= len(blocks.popleft())
-
-    def before(self, end: int, seconds: float) -> np.ndarray:
-        """The samples that lead up to sample number `end`."""
-        wanted, pieces, at = min(round(seconds * self.rate), self.size), [], self._end
-        for block in reversed(self._blocks):
-            at -= len(block)
-            pieces.append(block[max(end - wanted - at, 0) : max(end - at, 0)])
-            if at <= end - wanted:
-                break
-        return np.concatenate(pieces[::-1]) if pieces[1:] else pieces[0]
+# So that rounding leaves a test no block short.
+MARGIN_S = 0.001
 
 
 class Alarm:
@@ -62,7 +29,8 @@ class Alarm:
         self._loud: deque[bool] = deque(maxlen=MOST_LOOKS)
         self._tests = self._verdicts = self._rest = 0
         self._next_rest = SHORTEST_REST
-        self._is_in_doubt = False
+        self._is_in_doubt, self._quick = False, QuickLook(tape.rate, self._channels)
+        tape.keep(look_s + MARGIN_S)
 
     def wake(self) -> None:
         """Something has happened that may have changed the wiring."""
@@ -74,19 +42,22 @@ class Alarm:
             self._rest -= 1
             return False
         self._loud.append(is_loud)
+        self._tape.keep(MOST_LOOKS * self._look_s + MARGIN_S)
         wanted = (FIRST_LOUD, SECOND_LOUD, LOUD)[min(self._verdicts, 2)]
         # Copies show in any sound, so the very first test does not wait long for speech.
         is_overdue = len(self._loud) == MOST_LOOKS and sum(self._loud) >= FIRST_LOUD
         if sum(self._loud) < wanted and not is_overdue and (self._tests or len(self._loud) < 12):
             return False
         self._tests += 1
-        self._test(self._tape.before(end, len(self._loud) * self._look_s + 0.001), broken)
+        self._test(self._tape.before(end, len(self._loud) * self._look_s + MARGIN_S), broken)
+        if self._rest:
+            self._tape.keep(self._look_s + MARGIN_S)
         return True
 
     def _test(self, samples: np.ndarray, broken: set[int]) -> None:
         array, rate = self.repairs.with_polarity(self._array), self._tape.rate
         is_settled = self._verdicts > 1 and not (self.refusal or self._is_in_doubt or self.repairs.left_out)
-        if is_settled and seems_unchanged(samples, rate, array, self._channels, broken):
+        if is_settled and not self._quick.finds_news(samples, array, broken):
             self._take_a_rest()
             return
         verdict = judge(samples, rate, array, self._channels)
@@ -97,6 +68,8 @@ class Alarm:
             self._loud.clear()
             self._rest = SHORTEST_REST // 2 * (self._tests > 1)
             return
+        if not verdict.problems:
+            self._quick.clear(samples, array, broken)
         is_news = not verdict.doubts if self.refusal else bool(verdict.refusal)
         if is_news and (self._verdicts < 2 or self._is_in_doubt):
             self.refusal, is_news = verdict.refusal, False

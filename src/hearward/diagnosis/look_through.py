@@ -7,7 +7,8 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.audio.intake import check_audio
 from hearward.audio.recording import Recording
-from hearward.diagnosis.verdict import MOST_CHANNELS, Repairs, judge, seems_unchanged
+from hearward.diagnosis.quick_look import QuickLook
+from hearward.diagnosis.verdict import MOST_CHANNELS, Repairs, judge
 from hearward.errors import HearwardError
 
 # The first speech gets the whole test. Later places get a quick look, and the test if that hints at a change.
@@ -21,7 +22,7 @@ def look_through(recording: Recording, array: MicArray) -> Repairs | None:
     """What to repair, or None if no speech was found to test with. Raises if there must be no directions."""
     check_audio(recording.excerpt(0, 0.02), array)
     picked, rate = list(array.pick(recording.channels)), recording.rate
-    repairs, broken = Repairs(), set[int]()
+    repairs, broken, quick = Repairs(), set[int](), QuickLook(rate, picked)
     has_fitted, rest, next_rest = False, 0, 1
     first_s = min(FIRST_S, 480 / min(recording.channels, MOST_CHANNELS))
     for start_s, is_last in _places(recording.duration_s, first_s):
@@ -32,9 +33,11 @@ def look_through(recording: Recording, array: MicArray) -> Repairs | None:
         if not len(samples := recording.excerpt(start_s, length_s)):
             break
         mended = repairs.with_polarity(array)
-        if has_fitted and seems_unchanged(samples, rate, mended, picked, broken | set(repairs.left_out)):
+        if has_fitted and not quick.finds_news(samples, mended, broken | set(repairs.left_out)):
             continue
         verdict = judge(samples, rate, mended, picked, repairs.left_out)
+        if verdict.search and not verdict.problems:
+            quick.clear(samples, mended, broken | set(repairs.left_out))
         if verdict.refusal:
             # A slate tone or the handling of the device must not condemn a long recording.
             beside_s = max(start_s - length_s, 0) if is_last and start_s else start_s + length_s

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.diagnosis.channels import COMPUTED, Survey
-from hearward.diagnosis.fit import BLOCK, bins_for, coherences_of
+from hearward.diagnosis.channels import Survey
 from hearward.diagnosis.health import FAULTS, WEAK, first_faults, rounding_of
 from hearward.diagnosis.lags import is_one_point
 from hearward.diagnosis.mending import mend
-from hearward.diagnosis.misfit import Likeness, Search
+from hearward.diagnosis.misfit import Search
 from hearward.diagnosis.report import REPAIRED, Problem
 from hearward.diagnosis.setup import Setup
 from hearward.diagnosis.speech import speech_in, tracks_of
@@ -159,28 +158,3 @@ def _find_empty(setup: Setup, powers: np.ndarray) -> None:
         setup.problems.append(
             Problem("misfit", (), (text + setup.given.silence_advice).strip(), is_clear=False)
         )
-
-
-def seems_unchanged(
-    samples: np.ndarray, rate: float, array: MicArray, picked: list[int], left_out: Collection[int]
-) -> bool:
-    """A quick look, for a set-up that has been found right: whether anything hints that it no longer is."""
-    microphones = [at for at, channel in enumerate(picked) if channel not in left_out][:MOST_MICROPHONES]
-    channels = [picked[at] for at in microphones]
-    if len(channels) < 2:
-        return True
-    inverted = tuple(at for at, channel in enumerate(channels) if channel in array.inverted)
-    blocks = tracks_of(samples[:, channels], rate, inverted).reshape(len(channels), -1, BLOCK).swapaxes(0, 1)
-    if not blocks.any():
-        return True
-    loudest = np.argsort(-np.square(np.diff(blocks[:, 0])).sum(1))[:6]
-    distances_m, order = array.distances_m[np.ix_(microphones, microphones)], np.arange(len(channels))
-    bins = bins_for(array)
-    hints = Likeness(distances_m, bins, coherences_of(blocks[loudest], bins), order)
-    mean = Likeness(distances_m, bins, hints.coherences.mean(0, keepdims=True), order)
-    return bool(
-        not mean.impossible_lags_s().any()
-        and hints.bass[order[:-1], order[1:]].min() > 0.3 * hints.bass.max() + 0.05
-        and (hints.alike - np.eye(len(order))).max() < 1 - 10 * COMPUTED
-        and all(hints.spread(swap) > 0.997 * hints.spread(order) for swap in hints.likely_swaps(order, 1))
-    )

@@ -3,8 +3,9 @@
 import numpy as np
 
 from hearward.arrays import MicArray
-from hearward.diagnosis.alarm import Alarm, Tape
+from hearward.diagnosis.alarm import Alarm
 from hearward.diagnosis.health import FAULTS, GLANCE, PERIOD, Health, clipping
+from hearward.diagnosis.tape import Tape
 from hearward.diagnosis.verdict import Repairs
 from hearward.errors import HearwardError
 from hearward.events import Event, EventKind, OnEvent
@@ -46,7 +47,7 @@ class Watch:
         self._health, self._tape = Health(array, rounding), tape
         self._alarm = Alarm(array, channels, tape, PERIOD / rate) if repairs is None else None
         if not self._alarm:
-            tape.size = round(GLANCE * tape.rate / rate) + 1
+            tape.keep(GLANCE / rate)
         self._repairs, self._signs = repairs or Repairs(), np.ones(0, np.float32)
         self._quietest, self._silent_looks, self._is_muted = np.inf, 0, False
         self._clipped_s: dict[int, float] = {}
@@ -103,8 +104,8 @@ class Watch:
         recent = self._recent[max(end - self._samples, 0) : end]
         glance = recent[-GLANCE:]
         means = self._averager.dot(glance)
-        centred = glance - means
-        covariance = centred.T.dot(centred).tolist()
+        centred = np.subtract(glance, means, order="F").T
+        covariance = np.vecdot(centred[:, None], centred).tolist()
         self._follow_offsets(means.tolist(), covariance)
         before = dict(self._health.faults)
         self._health.update(covariance, recent)

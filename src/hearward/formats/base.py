@@ -8,6 +8,9 @@ import numpy as np
 from hearward.printable import printable
 from hearward.results import Frame, Talker
 
+# From here on, an azimuth would be rounded up to 360.
+LAST_AZIMUTH_DEG = 359.95
+
 
 class Writer:
     """Writes as the frames come, in constant memory. Flushing and closing the stream are the caller's."""
@@ -51,7 +54,7 @@ def fixed(value: float, digits: int) -> str:
 
 def azimuth_text(azimuth_deg: float) -> str:
     """To a tenth of a degree, and never rounded up to 360."""
-    return f"{azimuth_deg:.1f}" if azimuth_deg < 359.95 else "0.0"
+    return f"{azimuth_deg:.1f}" if azimuth_deg < LAST_AZIMUTH_DEG else "0.0"
 
 
 def numbered(frame: Frame) -> dict[int, Talker]:

@@ -1,38 +1,34 @@
 """Formats that give the talkers of each frame."""
 
+import math
 from collections.abc import Sequence
 
 from hearward.directions import unit_vector
-from hearward.formats.base import Writer, azimuth_text, fixed, numbered
+from hearward.formats.base import LAST_AZIMUTH_DEG, Writer, azimuth_text, fixed, numbered
 from hearward.results import Frame, Talker
 
 
 class Csv(Writer):
     suffix = ".csv"
     header = "time_s,track_id,azimuth_deg,elevation_deg,confidence,level_db,is_constant,is_speech\n"
+    _ROW = "%s,%s,%.1f,%.1f,%.3f,%.1f,%d,%d\n"
 
     def _text(self, frames: Sequence[Frame]) -> str:
+        # These rows are a good part of the time that a file takes, and % is the quickest way to make them.
         rows = []
         for frame in frames:
             time = f"{frame.time_s:.3f}"
             if not frame.talkers:
                 rows.append(f"{time},,,,,,,\n")
-            for (
-                azimuth_deg,
-                elevation_deg,
-                confidence,
-                track_id,
-                level_db,
-                is_constant,
-                is_speech,
-            ) in frame.talkers:
-                elevation = "" if elevation_deg is None else fixed(elevation_deg, 1)
-                level = "" if level_db is None else f"{level_db:.1f}"
-                rows.append(
-                    f"{time},{track_id or ''},{azimuth_text(azimuth_deg)},{elevation},{confidence:.3f},"
-                    f"{level},{is_constant:d},{is_speech:d}\n"
+            for azimuth, elevation, confidence, track_id, level, is_constant, is_speech in frame.talkers:
+                numbers = (
+                    azimuth if azimuth < LAST_AZIMUTH_DEG else 0.0,
+                    math.nan if elevation is None else elevation,
+                    confidence,
+                    math.nan if level is None else level,
                 )
-        return "".join(rows)
+                rows.append(self._ROW % (time, track_id or "", *numbers, is_constant, is_speech))
+        return "".join(rows).replace("nan", "").replace("-0.0,", "0.0,")
 
 
 class JsonLines(Writer):

@@ -26,7 +26,7 @@ class Decisions:
         history: History | None = None,
         tracking: Tracking | None = None,
     ) -> None:
-        self.selection, self._method, self._settings = selection, method, settings
+        self.selection, self._confidence, self._settings = selection, method.confidence, settings
         self.frame_s = method.frame_s
         tracking = tracking or tracking_for(method.calibration != Method.calibration, settings.offline)
         self.tracker = Tracker(method.threshold, self.frame_s, settings.max_talkers, tracking)
@@ -39,11 +39,11 @@ class Decisions:
         self.frame_count = self._levels_until = 0
 
     def push(self, scores: Scores, poses: Sequence[Pose | None] = ()) -> list[Frame]:
-        poses = poses or [None] * len(scores.values)
         if self._others:
             self._others.hold(scores)
         if not self._look_ahead:
             return self._decide(scores, poses)
+        poses = poses or [None] * len(scores.values)
         self._held_poses += poses
         return self._release(self._look_ahead.push(scores, [pose[0] if pose else 0.0 for pose in poses]))
 
@@ -54,7 +54,7 @@ class Decisions:
         return self._decide(scores, [self._held_poses.popleft() for _ in scores.values])
 
     def _decide(self, scores: Scores, poses: Sequence[Pose | None]) -> list[Frame]:
-        selection, tracker, confidence = self.selection, self.tracker, self._method.confidence
+        selection, tracker, confidence = self.selection, self.tracker, self._confidence
         if others := self._others:
             scores, is_speech = others.join(scores, selection.array)
         if count := self._settings.talkers:
@@ -66,19 +66,22 @@ class Decisions:
         for row, peaks in enumerate(found):
             self.frame_count += 1
             time_s, values, heading_deg = self.frame_count * self.frame_s, on_grid[row], None
-            if pose := poses[row]:
+            if pose := poses[row] if poses else None:
                 heading_deg, values = pose.heading_deg % 360, selection.turned(values, pose.to_room_deg)
                 peaks = [new_talker(((peak[0] + pose.to_room_deg) % 360, *peak[1:])) for peak in peaks]
                 if not self._has_pose:
                     tracker.turn(pose.heading_deg)
                     self._has_pose = True
-            talkers = peaks if count else tracker.step(time_s, peaks)
-            if talkers:
-                level_db = self._levels(talkers, heading_deg or 0.0).get
-                talkers = [
-                    new_talker((t[0], t[1], confidence(t[2]), t[3], level_db(t[3]), t[5], True))
-                    for t in talkers
-                ]
+            tracked, talkers = peaks if count else tracker.step(time_s, peaks), []
+            if tracked:
+                levels_db = self._levels(tracked, heading_deg or 0.0)
+                for azimuth_deg, elevation_deg, score, track_id, _, is_constant, _ in tracked:
+                    chance, level_db = confidence(score), levels_db.get(track_id)
+                    talkers.append(
+                        new_talker(
+                            (azimuth_deg, elevation_deg, chance, track_id, level_db, is_constant, True)
+                        )
+                    )
             if others:
                 turn_deg = self._settings.rotate_deg + (pose.to_room_deg if pose else 0.0)
                 talkers, peaks = (others.marked(each, is_speech[row], turn_deg) for each in (talkers, peaks))

@@ -29,7 +29,9 @@ class History:
         columns = slice(None) if len(self._kept) == len(array) else self._kept
         self.frequencies_hz = method.stft.frequencies_hz[::BIN_STEP]
         self._spectra = np.zeros((size, len(self._kept), len(self.frequencies_hz)), np.complex64)
-        self._size, self._gains = size, [1.0] * size
+        self._size = size
+        self._gains = deque([(0, 1.0)], maxlen=size + 1)
+        """Each with the frame from which it holds."""
         self._part = slice(self._stride - 1, None, self._stride), columns, slice(None, None, BIN_STEP)
         self.count = 0
         self.use_microphones(tuple(range(len(array))))
@@ -43,10 +45,10 @@ class History:
         self._used = slice(None) if len(used) == len(self._kept) else used
 
     def add(self, spectra: np.ndarray, gain: float) -> None:
-        spectra, size = spectra[self._part], self._size
+        spectra = spectra[self._part]
         self._spectra[self._rows(self.count, len(spectra))] = spectra
-        for index in range(self.count, self.count + len(spectra)):
-            self._gains[index % size] = gain
+        if gain != self._gains[-1][1]:
+            self._gains.append((self.count, gain))
         self.count += len(spectra)
 
     def skip(self, count: int) -> None:
@@ -70,7 +72,10 @@ class History:
         return self._spectra[[self.index(frame) % self._size for frame in frames]][:, self._used]
 
     def gain(self, index: int) -> float:
-        return self._gains[index % self._size]
+        for first, gain in reversed(self._gains):
+            if first <= index:
+                return gain
+        return gain
 
     def _rows(self, start: int, count: int) -> slice | np.ndarray:
         size = self._size

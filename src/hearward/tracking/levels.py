@@ -24,6 +24,7 @@ class LevelMeter:
         self._history, stft = history, history.stft
         self.window = round(WINDOW_S / history.frame_s)
         self._bins = slice(*np.searchsorted(history.frequencies_hz, BAND_HZ))
+        self._bands_hz = history.frequencies_hz[self._bins]
         # Parseval's theorem, for half a spectrum.
         self._scale = 2 * BIN_STEP / (stft.size * float(stft.window @ stft.window))
         self._array: MicArray | None = None
@@ -37,31 +38,31 @@ class LevelMeter:
         level_db = 10 * math.log10(power) - 20 * math.log10(self._history.gain(stop - 1))
         if len(talkers) == 1:
             return [round(level_db, 1)]
-        beams = np.array([self._beam(one.azimuth_deg + to_array_deg, one.elevation_deg) for one in talkers])
+        if self._history.array is not self._array:
+            self._use_array(self._history.array)
+        beams = np.array([self._beam(one[0] + to_array_deg, one[1] or 0.0) for one in talkers])
         outputs = np.abs(beams.transpose(2, 0, 1) @ spectra[..., self._bins].T)
         outputs = outputs.swapaxes(0, 1).reshape(len(beams), -1)
         outputs *= outputs
         # Only a beam's lead over the next counts, since reverberation and noise reach all alike.
-        first, second = np.maximum(outputs[0], outputs[1]), np.minimum(outputs[0], outputs[1])
+        first, second = outputs[0], np.minimum(outputs[0], outputs[1])
         for index in range(2, len(outputs)):
-            first, second = (
-                np.maximum(first, outputs[index]),
-                np.maximum(second, np.minimum(first, outputs[index])),
-            )
+            first = np.maximum(first, outputs[index - 1])
+            second = np.maximum(second, np.minimum(first, outputs[index]))
         powers = np.maximum(outputs - second, 0).sum(1).tolist()
         total = sum(powers) or 1.0
         return [round(level_db + 10 * math.log10(max(each / total, LEAST_SHARE)), 1) for each in powers]
 
-    def _beam(self, azimuth_deg: float, elevation_deg: float | None) -> np.ndarray:
+    def _use_array(self, array: MicArray) -> None:
+        self._array, self._beams = array, dict[tuple[int, int], np.ndarray]()
+        diffuse = array.acoustics.diffuse_coherence(self._bands_hz)
+        self._whitener = np.linalg.inv(diffuse + LOADING * np.eye(len(array)))
+
+    def _beam(self, azimuth_deg: float, elevation_deg: float) -> np.ndarray:
         """A superdirective beam, as (microphones, bins). Each is made when it is first needed."""
-        array, bands_hz = self._history.array, self._history.frequencies_hz[self._bins]
-        if array is not self._array:
-            self._array, self._beams = array, dict[tuple[int, int], np.ndarray]()
-            diffuse = array.acoustics.diffuse_coherence(bands_hz)
-            self._whitener = np.linalg.inv(diffuse + LOADING * np.eye(len(array)))
-        place = round(azimuth_deg / STEP_DEG) * STEP_DEG % 360, round((elevation_deg or 0) / 15) * 15
+        place = round(azimuth_deg / STEP_DEG) * STEP_DEG % 360, round(elevation_deg / 15) * 15
         if place not in self._beams:
-            wave = array.acoustics.steering(bands_hz, unit_vector(*place)[None])
+            wave = self._history.array.acoustics.steering(self._bands_hz, unit_vector(*place)[None])
             white = self._whitener @ wave
             beam = white.conj() / np.sqrt((wave.conj() * white).real.sum(1, keepdims=True))
             self._beams[place] = np.ascontiguousarray(beam[..., 0].T, np.complex64)

@@ -12,7 +12,11 @@ from hearward.tracking.twins import join_twins
 
 # Peaks that fold to within this angle are one talker and its mirror image.
 SAME_TALKER_DEG = 7.0
-UNTRACKED = tuple(Talker._field_defaults.values())
+# From this many frames on, NumPy is quicker than plain Python at passing over the flanks of peaks.
+MANY_FRAMES = 8
+
+# A peak's score, frame, azimuth and elevation.
+_Peak = tuple[float, int, float, float]
 
 
 class PeakFinder:
@@ -26,46 +30,50 @@ class PeakFinder:
         self._neighbours = np.column_stack([padded[:-2] - columns, padded[2:] - columns]).tolist()
         self._front_deg, self._up = float(azimuth_of(array.front)), float(array.front[2])
         self._has_mirror = array.shape != "solid" and not array.is_level
+        self._is_level, self._is_line = array.is_level, array.shape == "line"
 
     def __call__(self, scores: Scores, floor: float, most: int) -> list[list[Talker]]:
         """For each frame, up to `most` peaks that score over `floor`, strongest first."""
-        found: list[list[Talker]] = [[] for _ in range(len(scores.values))]
-        peaks = self._refined(scores, floor)
+        values, elevations_deg = scores.values, scores.elevation_deg
+        found: list[list[Talker]] = [[]] if len(values) == 1 else [[] for _ in range(len(values))]
+        peaks = self._refined(values, elevations_deg, floor)
         # A method without elevation searches the horizontal plane, and a tilted mirror would lift it out.
-        if peaks and self._has_mirror and (scores.elevation_deg is not None or self._array.is_one_sided):
+        if self._has_mirror and peaks and (elevations_deg is not None or self._array.is_one_sided):
             peaks = self._folded(peaks)
         peaks.sort(reverse=True)
-        has_elevation = scores.elevation_deg is not None and self._array.shape != "line"
+        has_elevation = elevations_deg is not None and not self._is_line
         for score, row, azimuth_deg, elevation_deg in peaks:
-            talkers = found[row]
-            may_repeat = self._has_mirror or abs(elevation_deg) > STEEP_DEG
-            if len(talkers) < most and not (
-                may_repeat and self._is_among(azimuth_deg, elevation_deg, talkers)
-            ):
-                if self._array.is_level:
-                    elevation_deg = copysign(elevation_deg, self._up)
-                talkers.append(
-                    new_talker((azimuth_deg, elevation_deg if has_elevation else None, score, *UNTRACKED))
-                )
+            if self._is_level:
+                elevation_deg = copysign(elevation_deg, self._up)
+            if talkers := found[row]:
+                may_repeat = self._has_mirror or abs(elevation_deg) > STEEP_DEG
+                if len(talkers) == most or (may_repeat and _is_among(azimuth_deg, elevation_deg, talkers)):
+                    continue
+            elevation = elevation_deg if has_elevation else None
+            talkers.append(new_talker((azimuth_deg, elevation, score, None, None, False, True)))
         return found
 
-    def _refined(self, scores: Scores, floor: float) -> list[tuple[float, int, float, float]]:
-        """Each peak's score, frame, azimuth and elevation. For so few, plain Python is quicker than NumPy."""
-        peaks, value, count = [], scores.values.item, len(self._neighbours)
-        for cell in (scores.values > floor).ravel().nonzero()[0].tolist():
-            column, score = cell % count, value(cell)
-            back, on = self._neighbours[column]
-            if (before := value(cell + back)) >= score or (after := value(cell + on)) > score:
-                continue
-            # Peaks are near Gaussian, so their logarithm is near a parabola.
-            before, after = log(before / score + 1e-9), log(after / score + 1e-9)
-            offset = 0.5 * (before - after) / (before + after - 1e-8)
-            azimuth_deg = (self._first_deg + (column + offset) * self._step_deg + 360) % 360
-            elevation_deg = 0.0 if scores.elevation_deg is None else scores.elevation_deg.item(cell)
-            peaks.append((score, cell // count, azimuth_deg, elevation_deg))
+    def _refined(self, values: np.ndarray, elevations_deg: np.ndarray | None, floor: float) -> list[_Peak]:
+        """For so few, plain Python is quicker than NumPy."""
+        may_be_peak = values > floor
+        if len(values) >= MANY_FRAMES:
+            rises = values[:, 1:] > values[:, :-1]
+            may_be_peak[:, 1:] &= rises
+            may_be_peak[:, :-1] &= ~rises
+        peaks, flat, neighbours = [], values.ravel().data, self._neighbours
+        count = len(neighbours)
+        for cell in may_be_peak.ravel().nonzero()[0].tolist():
+            back, on = neighbours[cell % count]
+            if (before := flat[cell + back]) < (score := flat[cell]) >= (after := flat[cell + on]):
+                # Peaks are near Gaussian, so their logarithm is near a parabola.
+                before, after = log(before / score + 1e-9), log(after / score + 1e-9)
+                column = cell % count + 0.5 * (before - after) / (before + after - 1e-8)
+                azimuth_deg = (self._first_deg + column * self._step_deg + 360.0) % 360.0
+                elevation_deg = 0.0 if elevations_deg is None else elevations_deg.item(cell)
+                peaks.append((score, cell // count, azimuth_deg, elevation_deg))
         return peaks
 
-    def _folded(self, peaks: list[tuple[float, int, float, float]]) -> list[tuple[float, int, float, float]]:
+    def _folded(self, peaks: list[_Peak]) -> list[_Peak]:
         if self._array.is_one_sided and not self._up:
             # The usual case, an upright mirror, is worth doing without NumPy.
             front_deg = self._front_deg
@@ -89,10 +97,10 @@ class PeakFinder:
         angles_deg = zip(kept, azimuth_of(folded).tolist(), elevation_of(folded).tolist(), strict=True)
         return [(scores[peak], rows[peak], *each) for peak, *each in angles_deg]
 
-    def _is_among(self, azimuth_deg: float, elevation_deg: float, talkers: list[Talker]) -> bool:
-        elevation_deg = copysign(elevation_deg, self._up) if self._array.is_level else elevation_deg
-        return any(
-            abs((azimuth_deg - other.azimuth_deg + 180) % 360 - 180) * narrowing(elevation_deg, other[1])
-            < SAME_TALKER_DEG
-            for other in talkers
-        )
+
+def _is_among(azimuth_deg: float, elevation_deg: float, talkers: list[Talker]) -> bool:
+    for other in talkers:
+        gap_deg = abs((azimuth_deg - other[0] + 180.0) % 360.0 - 180.0)
+        if gap_deg * narrowing(elevation_deg, other[1]) < SAME_TALKER_DEG:
+            return True
+    return False

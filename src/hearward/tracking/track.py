@@ -33,7 +33,8 @@ class Track:
     """How far from this place its last few onsets that slid began."""
 
     def expected_deg(self, time_s: float) -> float:
-        return self.azimuth_deg + self.speed_deg_s * min(time_s - self.fresh_s, A_MOMENT_S)
+        pause_s = time_s - self.fresh_s
+        return self.azimuth_deg + self.speed_deg_s * (pause_s if pause_s < A_MOMENT_S else A_MOMENT_S)
 
     def distance_deg(self, peak: Talker, time_s: float) -> float:
         """One who is being reported has the better claim to a peak."""

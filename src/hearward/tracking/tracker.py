@@ -110,21 +110,20 @@ class Tracker:
             return ()
         settings = self._settings
         self._hold_s = settings.hold_s if self._speaking_count > 1 else settings.hold_alone_s
-        self._present, unseen = self._match(time_s, peaks)
+        present, unseen = self._match(time_s, peaks)
+        self._present = present
         for track in unseen:
             if track.speaking and time_s - track.clear_s <= self._hold_s:
-                self._present.append(track)
+                present.append(track)
             elif track.track_id:
                 self._silent.append(track)
                 del self._silent[: -settings.places]
-        for track in self._present:
+        for track in present:
             if not track.speaking and track.fresh_s == time_s and track.peak.confidence >= self._start:
                 self._confirm(track, time_s)
             elif track.onset and time_s - track.onset.last_s >= REST_S:
                 self._review(track, track.onset, time_s)
-        speaking = [track for track in self._present if track.speaking]
-        self._speaking_count, since_s = len(speaking), time_s - self._hold_s
-        return self._report(time_s, [track for track in speaking if track.clear_s >= since_s])
+        return self._report(time_s)
 
     def turn(self, angle_deg: float) -> None:
         """Add an angle to every place, as when the first heading comes in mid-stream."""
@@ -132,7 +131,13 @@ class Tracker:
             track.azimuth_deg, track.onset = track.azimuth_deg + angle_deg, None
             track.peak = track.peak._replace(azimuth_deg=(track.peak.azimuth_deg + angle_deg) % 360)
 
-    def _report(self, time_s: float, speaking: list[Track]) -> tuple[Talker, ...]:
+    def _report(self, time_s: float) -> tuple[Talker, ...]:
+        speaking, since_s, self._speaking_count = [], time_s - self._hold_s, 0
+        for track in self._present:
+            if track.speaking:
+                self._speaking_count += 1
+                if track.clear_s >= since_s:
+                    speaking.append(track)
         if len(speaking) > self._most:
             since_s = time_s - 1.5 * self._frame_s
             speaking.sort(key=lambda one: -one.peak.confidence - INCUMBENT_LEAD * (one.reported_s > since_s))
@@ -146,26 +151,26 @@ class Tracker:
                 track.unbroken_s + self._frame_s if time_s - track.reported_s < pause_s else 0.0
             )
             track.reported_s, is_constant = time_s, track.unbroken_s >= settings.constant_s
-            azimuth_deg, elevation_deg, confidence = track.peak[:3]
-            talkers.append(
-                new_talker((azimuth_deg, elevation_deg, confidence, track.track_id, None, is_constant, True))
-            )
+            peak = track.peak
+            talkers.append(new_talker((peak[0], peak[1], peak[2], track.track_id, None, is_constant, True)))
         return tuple(talkers)
 
     def _match(self, time_s: float, peaks: list[Talker]) -> tuple[list[Track], list[Track]]:
         """Give each peak a track, nearest pairs first. Also return the present tracks that got none."""
         unseen, gate_deg, pairs = self._present, self._settings.gate_deg, []
+        owners: dict[int, Track] = {}
+        is_one_each = True
         for track in unseen:
-            last_deg, is_steep = track.peak[0] - 180.0, abs(track.peak[1] or 0.0) > STEEP_DEG
+            last, before = track.peak, len(pairs)
+            last_deg, is_steep = last[0] - 180.0, not -STEEP_DEG <= (last[1] or 0.0) <= STEEP_DEG
             for rank, peak in enumerate(peaks):
-                gap_deg = (peak[0] - last_deg) % 360.0 - 180.0
-                if -gate_deg < gap_deg < gate_deg or (
-                    is_steep and abs(gap_deg) * narrowing(peak[1], track.peak[1]) < gate_deg
-                ):
+                gap_deg = abs((peak[0] - last_deg) % 360.0 - 180.0)
+                if gap_deg < gate_deg or (is_steep and gap_deg * narrowing(peak[1], last[1]) < gate_deg):
                     pairs.append((rank, track))
-        owners = dict(pairs)
-        if len(pairs) == len(owners) == len(unseen) == len(set(owners.values())):
-            unseen = []  # Each has one partner, as nearly always.
+                    owners[rank] = track
+            is_one_each = is_one_each and len(pairs) == len(owners) == before + 1
+        if is_one_each:  # as nearly always
+            unseen = []
         else:
             owners = {}
             for rank, track in sorted(pairs, key=lambda pair: pair[1].distance_deg(peaks[pair[0]], time_s)):
@@ -183,16 +188,18 @@ class Tracker:
         return seen, unseen
 
     def _follow(self, track: Track, peak: Talker, time_s: float) -> None:
-        settings, track.peak = self._settings, peak
-        if peak.confidence >= settings.share * track.usual**1.5:
+        settings, track.peak, score = self._settings, peak, peak[2]
+        if score >= settings.share * track.usual**1.5:
             track.clear_s = time_s
         usual_s = settings.usual_s if time_s - track.clear_s <= self._hold_s else settings.quiet_usual_s
-        track.usual += self._frame_s / usual_s * (peak.confidence - track.usual)
-        track.height = max(peak.confidence, track.height * self._forgetting)
-        if peak.confidence < settings.fresh * track.height:
+        track.usual += self._frame_s / usual_s * (score - track.usual)
+        track.height *= self._forgetting
+        if score > track.height:
+            track.height = score
+        elif score < settings.fresh * track.height:
             return
         expected_deg = track.expected_deg(time_s)
-        error_deg = (peak.azimuth_deg - expected_deg + 180.0) % 360.0 - 180.0
+        error_deg = (peak[0] - expected_deg + 180.0) % 360.0 - 180.0
         track.azimuth_deg, track.fresh_s = expected_deg + self._azimuth_gain * error_deg, time_s
         if time_s - track.since_s > SETTLE_S:
             track.speed_deg_s += self._speed_gain * error_deg

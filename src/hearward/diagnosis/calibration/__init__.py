@@ -60,7 +60,8 @@ def calibrate_samples(samples: np.ndarray, rate: float, given: MicArray) -> Arra
         raise HearwardError(f"Calibration takes {MOST_MICROPHONES} microphones at most.")
     if len(samples) < SHORTEST_S * rate:
         raise HearwardError(f"The recording is only {len(samples) / rate:.1f} s long. {WALK}")
-    audio = np.concatenate([run[0] for run in intake.push(samples, last=True)])
+    audio = np.concatenate([run[0] for piece in intake.pieces(samples) for run in intake.push(piece)])
+    intake.finish()
     try:
         found = refine(audio, given)
         # A sphere only roughly stands for a body, so its fit is judged here alone.
