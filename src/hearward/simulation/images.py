@@ -50,21 +50,26 @@ def add_images(
         if not len(offsets_m):
             listed.append((image[0], image[1], image[2], bass, gain))
     limits = (reach_m / size_m).astype(np.int64) + 1
-    for flat in np.ndindex(2 * limits[0] + 1, 2 * limits[1] + 1, 2 * limits[2] + 1):
-        losses = 0.0
-        for axis in range(3):
-            cell = flat[axis] - limits[axis]
+    # Along each axis: a cell's offset, and its walls' share of the gain in bass and treble.
+    cells = np.empty((3, 2 * limits.max() + 1, 3))
+    for axis in range(3):
+        for cell in range(-limits[axis], limits[axis] + 1):
             inside = size_m[axis] - source_m[axis] if cell % 2 else source_m[axis]
-            image[axis] = cell * size_m[axis] + inside - centre_m[axis]
-            mirrored[axis] = -facing[axis] if cell % 2 else facing[axis]
-            losses += abs(cell // 2) * wall_losses[axis, 0] + abs((cell + 1) // 2) * wall_losses[axis, 1]
-        distance_m = np.sqrt(_dot(image, image))
-        if distance_m > reach_m:
+            losses = abs(cell // 2) * wall_losses[axis, 0] + abs((cell + 1) // 2) * wall_losses[axis, 1]
+            cells[axis, cell, 0] = cell * size_m[axis] + inside - centre_m[axis]
+            cells[axis, cell, 1:] = reflection**losses
+    for flat in np.ndindex(2 * limits[0] + 1, 2 * limits[1] + 1, 2 * limits[2] + 1):
+        x, y, z = flat[0] - limits[0], flat[1] - limits[1], flat[2] - limits[2]
+        image[0], image[1], image[2] = cells[0, x, 0], cells[1, y, 0], cells[2, z, 0]
+        if _dot(image, image) > reach_m**2:
             continue
+        distance_m = np.sqrt(_dot(image, image))
+        for axis, cell in enumerate((x, y, z)):
+            mirrored[axis] = -facing[axis] if cell % 2 else facing[axis]
         turned_away = 1 + _dot(image, mirrored) / distance_m
-        gain = 1 + roughness * _uniform(-1, 1) if losses else 1.0
-        bass = gain * reflection[0] ** losses * (1 - directivity[0] * turned_away)
-        treble = gain * reflection[1] ** losses * (1 - directivity[1] * turned_away)
+        gain = 1 + roughness * _uniform(-1, 1) if x or y or z else 1.0
+        bass = gain * cells[0, x, 1] * cells[1, y, 1] * cells[2, z, 1] * (1 - directivity[0] * turned_away)
+        treble = gain * cells[0, x, 2] * cells[1, y, 2] * cells[2, z, 2] * (1 - directivity[1] * turned_away)
         _add_arrival(bands, offsets_m, image, bass, treble, solid, casing)
         if not len(offsets_m):
             listed.append((image[0], image[1], image[2], bass, treble))
@@ -83,7 +88,7 @@ def _add_arrival(
 ) -> None:
     distance_m = np.sqrt(_dot(image, image))
     for index in range(len(offsets_m)):
-        offset_m = offsets_m[index]
+        offset_m = offsets_m[index, 0], offsets_m[index, 1], offsets_m[index, 2]
         toward_m, radius_m = _dot(offset_m, image) / distance_m, np.sqrt(_dot(offset_m, offset_m))
         path_m = np.sqrt(max(distance_m**2 - 2 * distance_m * toward_m + radius_m**2, 1e-4))
         bass_path_m, treble_path_m, shadow = path_m, path_m, 1.0
@@ -93,11 +98,11 @@ def _add_arrival(
             treble_path_m += radius_m * (np.arcsin(-cosine) + cosine) if cosine < 0 else 0.0
             bass_path_m -= 0.4 * toward_m
             shadow = 1 + 0.7 * cosine
-        _add_pulse(bands[0, index], bass_path_m, bass / path_m)
-        _add_pulse(bands[1, index], treble_path_m, shadow * treble / path_m)
+        _add_pulse(bands, 0, index, bass_path_m, bass / path_m)
+        _add_pulse(bands, 1, index, treble_path_m, shadow * treble / path_m)
         if casing:
             echo = casing * _uniform(-1, 1) * treble / path_m
-            _add_pulse(bands[1, index], treble_path_m + _uniform(0.01, CASING_DETOUR_M), echo)
+            _add_pulse(bands, 1, index, treble_path_m + _uniform(0.01, CASING_DETOUR_M), echo)
 
 
 @numba.njit(inline="always")
@@ -106,16 +111,18 @@ def _uniform(low: float, high: float) -> float:
 
 
 @numba.njit(inline="always")
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
+def _dot(first: np.ndarray | tuple[float, ...], second: np.ndarray | tuple[float, ...]) -> float:
     return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
 
 
 @numba.njit(inline="always")
-def _add_pulse(response: np.ndarray, path_m: float, amplitude: float) -> None:
+def _add_pulse(bands: np.ndarray, band: int, index: int, path_m: float, amplitude: float) -> None:
     whole, fraction = divmod(int(path_m * SAMPLES_PER_M * FRACTIONS), FRACTIONS)
     first = whole - (TAPS // 2 - 1)
-    for tap in range(max(0, -first), min(TAPS, len(response) - first)):
-        response[first + tap] += np.float32(amplitude) * FRACTIONAL_DELAYS[fraction, tap]
+    gain = np.float32(amplitude)
+    # Numba vectorises this only if no index could be negative.
+    for tap in range(max(0, -first), min(TAPS, bands.shape[2] - first)):
+        bands[band, index, np.uint64(first + tap)] += gain * FRACTIONAL_DELAYS[fraction, np.uint64(tap)]
 
 
 @numba.njit(cache=True, fastmath=True)
