@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import soundfile
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import signal
 
 from hearward import HearwardError, load_array
@@ -12,6 +14,7 @@ from hearward.simulation.response_bank import TRAINING, VALIDATION, Conditions, 
 from hearward.simulation.room import Room
 from hearward.training.phase_map import kept_scenes
 from hearward.training.phase_map.scenes import Cues, PublishedScenes, TrainingSet, bin_owners, mix
+from hearward.training.phase_map.shelf import Shelf
 from hearward.training.phase_map.sounds import Studio
 
 PAIR = load_array([[0, 0, 0], [0.08, 0, 0]])
@@ -29,8 +32,8 @@ def studio(frames, speech=None, grid_deg=GRID_DEG, hop=160):
 
 
 def heard_class(phases):
-    """By the delay that fits best, for (frames, microphones, bins)."""
-    cross = np.exp(1j * (phases[:, 1] - phases[:, 0]).numpy()).mean(0)
+    """By the delay that fits best, for (frames, microphones, bins). Simulated delays are exact to 6 kHz."""
+    cross = np.exp(1j * (phases[:, 1] - phases[:, 0]).numpy()).mean(0) * (Stft().frequencies_hz < 6000)
     leads_s = 0.08 * np.cos(np.radians(GRID_DEG)) / 343
     return (np.exp(-2j * np.pi * np.outer(leads_s, Stft().frequencies_hz)) @ cross).real.argmax()
 
@@ -89,13 +92,36 @@ def test_kept_sounds_keep_their_labels_as_they_are_replaced(monkeypatch):
     scenes = kept_scenes.KeptScenes(studio(256), TrainingSet("noise", source_counts=(1,)), still=False)
     rng, heard, labelled = np.random.default_rng(0), [], []
     for step in range(20):
-        phases, active, goes_on = scenes.sequences(rng, 2, 16)
+        phases, active, goes_on = scenes.sequences(rng, 6, 16)
         assert goes_on == (step > 0)
         steady = (active.sum(1).amax(1) == 16).nonzero()[:, 0]
         heard += [heard_class(phases[scene]) for scene in steady]
         labelled += active[steady, 0].argmax(1).tolist()
     assert_same_delays(heard, labelled)
     assert len(set(heard)) > 5
+
+
+def test_kept_sounds_take_the_places_that_workers_have_made(monkeypatch):
+    monkeypatch.setattr(kept_scenes, "get_worker_info", lambda: True)
+    scenes = kept_scenes.KeptScenes(studio(256), TrainingSet("noise"), still=True)
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        scenes.ready += scenes.plan(rng, 1)["places"]
+    made = {direction for *_, direction in scenes.ready}
+    monkeypatch.setattr(response_bank, "impulse_response", None)
+    heard = set(scenes.frames(rng, 64).active.nonzero()[:, 2].tolist())
+    assert len(heard) > 5
+    assert heard <= made
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.integers(1, 5), st.lists(st.lists(st.integers(1, 6), min_size=1, max_size=9), max_size=6))
+def test_a_shelf_of_any_size_gives_what_was_asked_for(size, requests):
+    loaded = []
+    shelf = Shelf(lambda key: loaded.append(key) or np.full(key, key / 2), (size, 6), torch.device("cpu"))
+    for keys in requests:
+        assert shelf.take(keys).tolist() == [[key / 2] * key + [0] * (6 - key) for key in keys]
+    assert len(set(loaded)) > size or len(set(loaded)) == len(loaded)
 
 
 def test_a_source_is_its_speech_through_its_response(tmp_path):

@@ -50,6 +50,21 @@ def test_a_sketch_is_the_published_network(arch, microphones, grid_deg):
     assert (written - expected).std() < 0.08 * expected.std((0, 1)).mean()
 
 
+def test_tuning_changes_no_output_and_teaches_the_convolutions_from_every_fourth_frame():
+    torch.manual_seed(0)
+    sketch = Sketch(parse_architecture("cnn", 4), HALF, 0.1).eval()
+    sketch.votes.data.normal_(std=0.02)
+    phases = torch.randn(1, 30, 4, 257, requires_grad=True)
+    fixed, sketch.tunes_convolutions = sketch(phases)[0], True
+    tuned = sketch(phases)[0]
+    torch.testing.assert_close(tuned, fixed, atol=1e-4, rtol=1e-4)
+    fixed.sum().backward()
+    assert sketch.convolutions[0].weight.grad is None
+    tuned.sum().backward()
+    assert sketch.convolutions[0].weight.grad.any()
+    assert phases.grad[0].flatten(1).any(1).nonzero().ravel().tolist() == list(range(0, 30, 4))
+
+
 def test_a_sketchs_lstm_never_meets_cudnn():
     sketch, seen = Sketch(parse_architecture("cnn-lstm", 2), HALF, 0.1), []
     sketch._layers[0].register_forward_pre_hook(lambda *_: seen.append(torch.backends.cudnn.enabled))

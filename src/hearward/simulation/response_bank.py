@@ -90,8 +90,9 @@ class ResponseBank:
             low_m = (margin_m, margin_m, HEIGHT_RANGE_M[0])
             high_m = (room.size_m[0] - margin_m, room.size_m[1] - margin_m, HEIGHT_RANGE_M[1])
             self.sites += [(room, rng.uniform(low_m, high_m)) for _ in range(conditions.positions_per_room)]
-        shape = array.centred_m.round(6).tolist() if array.is_bare else array_fields(array)
-        identity = repr((CACHE_VERSION, shape, conditions, images_s, lifelike))
+        self.shape = len(self.sites), self.distance_count, len(grid_deg)
+        layout = array.centred_m.round(6).tolist() if array.is_bare else array_fields(array)
+        identity = repr((CACHE_VERSION, layout, conditions, images_s, lifelike))
         self._folder = cache_folder() / "responses" / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def source_m(self, site: int, distance: int, direction: int) -> np.ndarray:

@@ -1,21 +1,26 @@
 """The warm start's scenes. Rendering is slow and mixing is quick, so sounds are kept and mixed anew."""
 
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.data import get_worker_info
 
 from hearward.simulation.markov import active_spans
+from hearward.simulation.response_bank import Place
 from hearward.training.phase_map.scenes import Cues, Examples, PublishedScenes, TrainingSet
+from hearward.training.phase_map.shelf import send
 from hearward.training.phase_map.sounds import Studio, unit_power
 
 SOUND_FRAMES, SCENE_FRAMES = 256, 384
-KEPT_BYTES = 1 << 30
+KEPT_BYTES, KEPT_BYTES_ON_GPU = 1 << 30, 6 << 30
 FEWEST_SOURCES, NOISES = 24, 12
 # One sound is rendered for this many frames that are mixed.
 FRAMES_PER_SOUND = 700
 NOISE_SHARE = 0.1
+PLACES_PER_PLAN = 12
 SNR_RANGE_DB, LEVEL_SPREAD_DB = (-6, 24), 2
 TURN_FRAMES = 300
 SOURCE_COUNTS = (0, 1, 1, 2, 2, 2, 2, 3)
@@ -34,9 +39,12 @@ class KeptScenes(PublishedScenes):
         self._source_count = self._noise_count = 0
         self._owed = 0.0
         self._rest: Cues | None = None
+        self.ready: deque[Place] = deque(maxlen=100 * PLACES_PER_PLAN)
+        """Places whose responses workers have made. Sources take these before any others."""
 
     def plan(self, rng: np.random.Generator, scenes: int) -> dict[str, Any]:
-        return {"seed": int(rng.integers(2**63))}
+        seed, count = int(rng.integers(2**63)), PLACES_PER_PLAN if get_worker_info() else 0
+        return {"seed": seed, "places": [self.studio.bank.made(*self._any_place(rng)) for _ in range(count)]}
 
     def frames(self, rng: np.random.Generator, scenes: int) -> Examples:
         """Scenes of one frame."""
@@ -90,27 +98,33 @@ class KeptScenes(PublishedScenes):
     def _any_sources(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
         return NOISES + rng.integers(min(self._source_count, len(self._sounds) - NOISES), size=shape)
 
+    def _any_place(self, rng: np.random.Generator) -> Place:
+        site, distance, direction = rng.integers(self.studio.bank.shape).tolist()
+        return site, distance, direction
+
     def _renew(self, rng: np.random.Generator, frames: int) -> None:
         self._owed += frames / FRAMES_PER_SOUND
+        places: list[Place] = []
         while self._owed >= 1 or self._source_count < FEWEST_SOURCES:
             self._owed = max(self._owed - 1, 0)
             if self._noise_count <= max(NOISE_SHARE * self._source_count, min(self._source_count, NOISES)):
-                self._keep(self._noise(rng), self._noise_count % NOISES, 0)
-                self._noise_count += 1
-                continue
-            bank = self.studio.bank
-            site, distance, direction = rng.integers(
-                [len(bank.sites), bank.distance_count, self.classes]
-            ).tolist()
-            slot = NOISES + self._source_count % (len(self._sounds) - NOISES)
-            self._keep(self.studio.sources(rng, [(site, distance, direction)]), slot, direction)
-            self._source_count += 1
+                self._keep_noise(self._noise(rng)[0])
+            else:
+                places.append(self.ready.popleft() if self.ready else self._any_place(rng))
+                self._source_count += 1
+        if places := places[NOISES - len(self._sounds) :]:
+            numbers = self._source_count + np.arange(-len(places), 0)
+            slots = NOISES + numbers % (len(self._sounds) - NOISES)
+            self._sounds.index_copy_(0, send(slots, self.studio.device), self.studio.sources(rng, places))
+            self._directions[slots] = [direction for *_, direction in places]
 
-    def _keep(self, sound: torch.Tensor, slot: int, direction: int) -> None:
+    def _keep_noise(self, noise: torch.Tensor) -> None:
         if not len(self._sounds):
-            count = max(KEPT_BYTES // sound.nbytes, NOISES + FEWEST_SOURCES)
-            self._sounds, self._directions = sound.new_empty(count, *sound.shape[1:]), np.zeros(count, int)
-        self._sounds[slot], self._directions[slot] = sound[0], direction
+            kept_bytes = KEPT_BYTES if noise.is_cpu else KEPT_BYTES_ON_GPU
+            count = max(kept_bytes // noise.nbytes, NOISES + FEWEST_SOURCES)
+            self._sounds, self._directions = noise.new_empty(count, *noise.shape), np.zeros(count, int)
+        self._sounds[self._noise_count % NOISES] = noise
+        self._noise_count += 1
 
     def _noise(self, rng: np.random.Generator) -> torch.Tensor:
         """Babble, or noise between white and brown, over the microphones' own hiss."""

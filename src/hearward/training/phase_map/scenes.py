@@ -13,7 +13,8 @@ from torch.nn.functional import embedding_bag
 
 from hearward.simulation.markov import active_spans, markov_activity
 from hearward.simulation.response_bank import Place
-from hearward.training.phase_map.sounds import Studio, send
+from hearward.training.phase_map.shelf import send
+from hearward.training.phase_map.sounds import Studio
 
 
 @dataclass(frozen=True)

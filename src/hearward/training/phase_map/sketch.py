@@ -10,12 +10,13 @@ sketch computes the same layers, with three ties between their weights, and `net
 """
 
 import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
-from torch.nn.functional import linear, pad
+from torch.nn.functional import conv2d, linear, pad
 
 from hearward.audio import RATE
 from hearward.directions import SPEED_OF_SOUND_M_S, azimuth_gap_deg
@@ -34,8 +35,10 @@ from hearward.training.phase_map.network import (
 BIN_HZ = RATE / 2 / (BINS - 1)
 # The votes' weights are interpolated between bins at which the widest pair's phase differs by this much.
 KNOT_RAD = 0.5
-# Frames are taken a few at a time, so that their features stay in the cache.
+# On a CPU, frames are taken a few at a time, so that their features stay in the cache.
 CHUNK_ROWS = 16_000
+# Frames overlap, so the convolutions learn nearly as much from one in this many, at far less cost.
+TUNING_STRIDE = 4
 MEMORY_FRAMES = (8, 100)
 
 
@@ -86,6 +89,21 @@ class Tied(nn.Module):
         return pad(weight, (0, spare_inputs, 0, spare_outputs)).flatten(0, 1), bias.flatten()
 
 
+class TiedTcn(nn.Module):
+    """A TCN's filters, the same for every class. Left to themselves, the classes' gains drift apart."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.classes = classes
+        start = torch.stack(list(Tcn(HIDDEN // classes, even=True).parameters()))
+        self.filters = nn.Parameter(start.detach())
+
+    def forward(self) -> Tensor:
+        """As (layers, units, 1, taps)."""
+        filters = self.filters.repeat_interleave(self.classes, 1)
+        return pad(filters, (0, 0, 0, 0, 0, HIDDEN - filters.shape[1]))
+
+
 class Sketch(nn.Module):
     blur: Tensor
     knots: Tensor
@@ -94,6 +112,8 @@ class Sketch(nn.Module):
     def __init__(self, architecture: Architecture, grid_deg: np.ndarray, aperture_m: float) -> None:
         super().__init__()
         self.architecture, self.classes = architecture, len(grid_deg)
+        self.tunes_convolutions = False
+        """Whether they learn from the whole network's loss too, and not from the votes' alone."""
         step_deg = grid_deg[1] - grid_deg[0]
         gaps = torch.tensor(azimuth_gap_deg(grid_deg[:, None], grid_deg) / step_deg, dtype=torch.float32)
         self.register_buffer("blur", torch.exp(-0.5 * gaps**2), persistent=False)
@@ -138,7 +158,7 @@ class Sketch(nn.Module):
         inputs = HIDDEN
         for index, layer in enumerate(self._layers):
             if isinstance(layer, Tcn):
-                self.tail[f"{index}"] = self._layers[index] = Tcn(HIDDEN, even=True)
+                self.tail[f"{index}"] = TiedTcn(self.classes)
                 continue
             outputs = layer.state_shape[1] if isinstance(layer, Lstm) else HIDDEN
             groups = outputs // self.classes, inputs // self.classes
@@ -163,7 +183,7 @@ class Sketch(nn.Module):
     def _weights_of(self, index: int) -> dict[str, Tensor]:
         layer, ours = self._layers[index], self.tail[f"{index}"]
         if isinstance(layer, Tcn):
-            return dict(ours.named_parameters())
+            return dict(zip(dict(layer.named_parameters()), ours(), strict=True))
         if isinstance(layer, Dense):
             return dict(zip(("linear.weight", "linear.bias"), ours(), strict=True))
         names = [f"lstm.{kind}_{path}_l0" for path in ("ih", "hh") for kind in ("weight", "bias")]
@@ -178,15 +198,15 @@ class Sketch(nn.Module):
             .flatten(-2)
         )
 
-    def _features(self, phases: Tensor) -> Tensor:
+    def _features(self, phases: Tensor, tuning: bool = False) -> Tensor:
         """From (frames, microphones, bins) to (frames, bins, features)."""
-        rows = self._waves(phases.transpose(0, 1).diff(dim=0).contiguous().unfold(0, self._differences, 1))
-        if torch.is_autocast_enabled(rows.device.type):
-            rows = rows.to(torch.get_autocast_dtype(rows.device.type))
+        # With the feature maps last in memory, convolving is fastest.
+        maps = self._waves(phases.diff(dim=1).unfold(1, self._differences, 1)).permute(0, 3, 1, 2)
         for layer, (length, dilation) in zip(self.convolutions, self.architecture.filters[1:], strict=True):
-            count = len(rows) - (length - 1) * dilation
-            rows = layer(torch.cat([rows[tap * dilation :][:count] for tap in range(length)], 3)).relu_()
-        return rows.permute(1, 2, 0, 3).flatten(2)
+            weight = layer.get_parameter("weight").view(FEATURE_MAPS, length, 1, -1).permute(0, 3, 1, 2)
+            bias = layer.get_parameter("bias")
+            maps = conv2d(maps, weight, bias.detach() if tuning else bias, dilation=(dilation, 1)).relu_()
+        return maps.permute(0, 3, 2, 1).flatten(2)
 
     def _smoothed(self, votes: Tensor, bins: slice = slice(None)) -> tuple[Tensor, Tensor]:
         """Weights as (bins, features, classes), and biases that centre the features."""
@@ -206,14 +226,37 @@ class Sketch(nn.Module):
         weight, bias = self._smoothed(self.votes, bins)
         return torch.baddbmm(bias, features.transpose(0, 1), weight)
 
-    def _band_sum(self, phases: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """The convolutions learn from the votes alone, which spares most of an update's cost."""
-        sums = []
-        for part in phases.split(max(CHUNK_ROWS // phases[0].numel(), 1) if phases.is_cpu else len(phases)):
-            with torch.no_grad():
-                features = self._features(part).flatten(1)
-            sums.append(features @ weight.flatten(0, 1))
-        return torch.cat(sums).float() + bias.sum(0)
+    def _band_sums(self, phases: Tensor, weights: Sequence[Tensor], tuning: bool = False) -> Tensor:
+        """From (frames, microphones, bins) to (frames, bands, classes)."""
+
+        def features(part: Tensor) -> Tensor:
+            with torch.set_grad_enabled(tuning):
+                return self._features(part, tuning)
+
+        def in_chunks(band: Tensor) -> Iterable[Tensor]:
+            return map(features, band.split(max(CHUNK_ROWS // band[0].numel(), 1)))
+
+        bands: Iterable[Iterable[Tensor]]
+        if phases.is_cpu and phases.numel() > CHUNK_ROWS:
+            bands = map(in_chunks, phases.split(self._band_bins, 2))
+        else:
+            bands = zip(features(phases).split(self._band_bins, 1))
+        sums = [
+            torch.cat([chunk.flatten(1) @ weight for chunk in band])
+            for band, weight in zip(bands, weights, strict=True)
+        ]
+        return torch.stack(sums, 1).float()
+
+    def _summed_votes(self, phases: Tensor) -> Tensor:
+        weight, bias = (each.split(self._band_bins) for each in self._vote_weights())
+        weights = [each.flatten(0, 1) for each in weight]
+        if self.tunes_convolutions and torch.is_grad_enabled() and len(phases) >= TUNING_STRIDE:
+            sums = phases.new_empty(len(phases), len(weights), self.classes)
+            for first in range(TUNING_STRIDE):
+                sums[first::TUNING_STRIDE] = self._band_sums(phases[first::TUNING_STRIDE], weights, not first)
+        else:
+            sums = self._band_sums(phases, weights)
+        return sums + torch.stack([each.sum(0)[0] for each in bias])
 
     def forward(
         self, phases: Tensor, state: Tensor | None = None, bins: slice | None = None
@@ -224,9 +267,7 @@ class Sketch(nn.Module):
             state = phases.new_zeros(scenes, *self.state_shape)
         if bins:
             return self.bin_logits(phases.flatten(0, 1), bins), state
-        weight, bias = (each.split(self._band_bins) for each in self._vote_weights())
-        sums = list(map(self._band_sum, phases.flatten(0, 1).split(self._band_bins, 2), weight, bias))
-        features = self.level(torch.stack(sums, 1)).reshape(scenes, frames, -1)
+        features = self.level(self._summed_votes(phases.flatten(0, 1))).reshape(scenes, frames, -1)
         features = pad(features.relu() if self._first else features, (0, HIDDEN - features.shape[2]))
         # cuDNN's LSTM has no gradient in evaluation mode, and moves its weights in place.
         with torch.backends.cudnn.flags(enabled=False):

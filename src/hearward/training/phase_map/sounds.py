@@ -4,17 +4,16 @@ Spectra are (sounds, frames, microphones, bins), and each sound has unit power.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from hearward.audio.stft import Stft
 from hearward.simulation.corpus import Corpus
 from hearward.simulation.response_bank import Place, ResponseBank
+from hearward.training.phase_map.shelf import Shelf, send
 
 DEVICE_BYTES = 8 << 30
 HOST_BYTES = 1 << 29
@@ -30,23 +29,25 @@ class Studio:
         self._samples = (frames - 1) * stft.hop + stft.size
         # So long that a source has been sounding for longer than the room rings.
         self._dry_samples = next_fast_len(self._samples + LONGEST_RESPONSE, real=True)
-        self._device: torch.device | None = None
-        self.move_to(torch.device("cpu"))
+        self._furnish(torch.device("cpu"))
 
     def __getstate__(self) -> dict[str, object]:
         """A worker that is spawned only plans scenes, and the caches cannot be pickled."""
         return {"bank": self.bank, "frames": self.frames}
 
     def move_to(self, device: torch.device) -> None:
-        if device == self._device:
-            return
-        self._device, microphones = device, len(self.bank.array)
+        if device != self.device:
+            self._furnish(device)
+
+    def _furnish(self, device: torch.device) -> None:
+        self.device, microphones = device, len(self.bank.array)
         kept_bytes = HOST_BYTES if device.type == "cpu" else DEVICE_BYTES
-        self._reel_count = min(
+        reels = min(
             kept_bytes // (4 * self._dry_samples), 8 * len(self._speech.clips if self._speech else ())
         )
-        self._reel = lru_cache(None)(self._load_reel)
-        self._response = lru_cache(kept_bytes // (2 * LONGEST_RESPONSE * microphones))(self._load_response)
+        places = min(kept_bytes // (2 * LONGEST_RESPONSE * microphones), int(np.prod(self.bank.shape)))
+        self._reels = Shelf(self._load_reel, (reels, 2 * self._dry_samples), device)
+        self._responses = Shelf(self._load_response, (places, LONGEST_RESPONSE, microphones), device)
         self._window = torch.from_numpy(self._stft.window).to(device)
         coherence = torch.from_numpy(self.bank.array.acoustics.diffuse_coherence(self._stft.frequencies_hz))
         values, vectors = torch.linalg.eigh(coherence)
@@ -56,8 +57,7 @@ class Studio:
         dry = (
             self._dry(rng, len(places)) if self._speech else self._white(rng, len(places), self._dry_samples)
         )
-        responses = pad_sequence([self._response(*place) for place in places], batch_first=True).mT.float()
-        size = self._dry_samples
+        responses, size = self._responses.take(places).mT.float(), self._dry_samples
         wet = torch.fft.irfft(torch.fft.rfft(dry)[:, None] * torch.fft.rfft(responses, size), size)
         return unit_power(self._spectra(wet[..., -self._samples :]))
 
@@ -75,28 +75,21 @@ class Studio:
         return torch.fft.rfft(audio.unfold(2, self._stft.size, self._stft.hop).transpose(1, 2) * self._window)
 
     def _white(self, rng: np.random.Generator, *shape: int) -> Tensor:
-        generator = torch.Generator(self._device).manual_seed(int(rng.integers(2**63)))
-        return torch.randn(shape, generator=generator, device=self._device)
+        generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+        return torch.randn(shape, generator=generator, device=self.device)
 
     def _dry(self, rng: np.random.Generator, count: int) -> Tensor:
-        draws = rng.integers([self._reel_count, self._dry_samples], size=(count, 2)).tolist()
-        return torch.stack(
-            [self._reel(reel)[start : start + self._dry_samples] for reel, start in draws]
-        ).float()
+        reels, starts = rng.integers([len(self._reels.rows), self._dry_samples], size=(count, 2)).T.copy()
+        stretches = self._reels.rows.unfold(1, self._dry_samples, 1)
+        return stretches[self._reels.slots(reels.tolist()), send(starts, self.device)].float()
 
-    def _load_reel(self, number: int) -> Tensor:
+    def _load_reel(self, number: int) -> np.ndarray:
         """Speech for two sources, so that any stretch of it will do for one."""
         assert self._speech
-        speech = self._speech.excerpt(np.random.default_rng(number), 2 * self._dry_samples)
-        return send(speech, self._device, torch.half)
+        return self._speech.excerpt(np.random.default_rng(number), 2 * self._dry_samples)
 
-    def _load_response(self, *place: int) -> Tensor:
-        return send(self.bank.response(*place)[:LONGEST_RESPONSE], self._device, torch.half)
-
-
-def send(values: np.ndarray, device: torch.device | None, dtype: torch.dtype | None = None) -> Tensor:
-    """A plain copy would make the host wait for all that a GPU has yet to do."""
-    return torch.from_numpy(values).to(dtype=dtype).to(device, non_blocking=True)
+    def _load_response(self, place: Place) -> np.ndarray:
+        return self.bank.response(*place)[:LONGEST_RESPONSE]
 
 
 def unit_power(spectra: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """How a sketch is trained: first each bin's votes, by a teacher, and then all after the convolutions."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,18 +19,36 @@ from hearward.training.phase_map.sketch import Sketch
 from hearward.training.phase_map.task import PhaseMapSettings, PhaseMapTask, run_quickly
 from hearward.training.phase_map.teacher import Teacher
 
-# An update of the votes takes every eighth bin of this many frames.
+# An update of the votes takes every eighth bin of at least this many frames.
 VOTE_FRAMES, VOTE_STRIDE = 128, 8
 # The votes' share of the budget grows with the number of microphones, whose phases they must combine.
 VOTES_SHARE_PER_MICROPHONE, MOST_VOTES_SHARE = 0.05, 0.35
 # Batches of single frames grow with the frames so far, so that a short run still has many updates.
-STILL_FRAMES, MOST_STILL_FRAMES, STILL_GROWTH = 256, 2048, 1e-3
+STILL_FRAMES = 256
 SEQUENCES = 48
 # Short sequences teach directions sooner, and long ones teach how long to remember.
 SHORT_FRAMES, LONG_FRAMES, LONG_AFTER_FRAMES = 24, 64, 2_000_000
 # Adam's rates, by the last part of a parameter's name. Muon trains the convolutions' weights.
 RATES = {"votes": 1e-2, "corrections": 6e-3, "shared": 6e-3, "own": 4e-5, "own_bias": 2e-4}
-OTHER_RATE, CONVOLUTION_RATE = 5e-3, 1e-2
+OTHER_RATE, CONVOLUTION_RATE, TUNING_RATE = 5e-3, 1e-2, 1.5e-3
+DECAYS: dict[str, float] = {}
+
+
+class Scale(NamedTuple):
+    """How large a long run's updates grow. Small ones would leave a GPU idle."""
+
+    growth: float
+    """A batch of single frames is about this share of the frames so far."""
+    grain: int
+    """It grows by this many at a time, since a GPU prepares anew for each size."""
+    vote_frames: int
+    still_frames: int
+    long_sequences: int
+    tunes_convolutions: bool
+
+
+ON_CPU = Scale(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, SEQUENCES, False)
+ON_GPU = Scale(8e-3, 512, 2048, 4096, 96, True)
 
 
 class WarmStartTask(PhaseMapTask):
@@ -50,35 +69,55 @@ class WarmStartTask(PhaseMapTask):
         self._is_voting = True
 
     def _prepare(self) -> None:
+        self._scale = ON_GPU if torch.cuda.is_available() else ON_CPU
         self._choose_sizes(0)
         studio = self._studio(TRAINING, self._speech, self._stft, SOUND_FRAMES)
         self._scenes = self._kept = KeptScenes(studio, self._settings.content, self._still)
         self.network = Sketch(self.architecture, self._grid_deg, self._array.aperture_m)
 
     def _choose_sizes(self, frames: int) -> None:
-        given = self._settings
-        length = given.sequence_frames or (SHORT_FRAMES if frames < LONG_AFTER_FRAMES else LONG_FRAMES)
+        given, is_long = self._settings, frames >= LONG_AFTER_FRAMES
+        length = given.sequence_frames or (LONG_FRAMES if is_long else SHORT_FRAMES)
         if self._still:
-            grown = STILL_FRAMES * max(int(frames * STILL_GROWTH / STILL_FRAMES), 1)
-            self._frames, self._batch_frames = 1, given.batch_frames or min(grown, MOST_STILL_FRAMES)
+            grown = self._grown(frames, STILL_FRAMES, self._scale.still_frames)
+            self._frames, self._batch_frames = 1, given.batch_frames or grown
         else:
-            count = max(given.batch_frames // length, 1) if given.batch_frames else SEQUENCES
+            count = self._scale.long_sequences if is_long else SEQUENCES
+            count = max(given.batch_frames // length, 1) if given.batch_frames else count
             self._frames, self._batch_frames = length, count * length
+
+    def _grown(self, frames: int, least: int, most: int) -> int:
+        growth, grain, *_ = self._scale
+        return min(max(int(frames * growth / grain) * grain, least), most)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         matrices = [layer.get_parameter("weight") for layer in self.network.convolutions]
-        groups: dict[float, list[Tensor]] = {}
+        groups: dict[tuple[float, float], list[Tensor]] = {}
         for name, values in self.network.named_parameters():
             if not any(values is matrix for matrix in matrices):
-                groups.setdefault(RATES.get(name.rpartition(".")[2], OTHER_RATE), []).append(values)
-        rates = [{"params": each, "lr": rate} for rate, each in groups.items()]
-        adam = torch.optim.Adam(rates, betas=(0.9, 0.98), eps=1e-10, fused=True)
-        return [adam, torch.optim.Muon(matrices, CONVOLUTION_RATE, weight_decay=0.01)] if matrices else [adam]
+                kind = name.rpartition(".")[2]
+                groups.setdefault((RATES.get(kind, OTHER_RATE), DECAYS.get(kind, 0)), []).append(values)
+        rates = [
+            {"params": each, "lr": rate, "weight_decay": decay} for (rate, decay), each in groups.items()
+        ]
+        adam = torch.optim.AdamW(rates, betas=(0.9, 0.98), eps=1e-10, fused=True)
+        if not matrices:
+            return [adam]
+        muon = torch.optim.Muon(matrices, CONVOLUTION_RATE, weight_decay=0.01)
+        muon.register_step_pre_hook(self._slow_for_tuning)
+        return [adam, muon]
+
+    def _slow_for_tuning(self, muon: torch.optim.Optimizer, *_: Any) -> None:
+        """The loop sets the rate anew before each update."""
+        if not self._is_voting:
+            muon.param_groups[0]["lr"] *= TUNING_RATE / CONVOLUTION_RATE
 
     def begin_step(self, frames: int, progress: float) -> None:
         self._choose_sizes(frames)
         self._is_voting = progress < self._votes_share
-        self.frames_per_step = VOTE_FRAMES if self._is_voting else self._batch_frames
+        self.network.tunes_convolutions = self._scale.tunes_convolutions and frames >= LONG_AFTER_FRAMES
+        vote_frames = self._grown(frames, VOTE_FRAMES, self._scale.vote_frames)
+        self.frames_per_step = vote_frames if self._is_voting else self._batch_frames
 
     def learning_rate_factor(self, step: int, progress: float) -> float:
         """Each phase has its own quick rise and long fall."""
@@ -89,6 +128,7 @@ class WarmStartTask(PhaseMapTask):
     def render(self, batch: Any, device: torch.device) -> Sequence[Examples]:
         self._kept.studio.move_to(device)
         rng = np.random.default_rng(batch["seed"])
+        self._kept.ready += batch["places"]
         if self._is_voting or self._still:
             return [self._kept.frames(rng, self.frames_per_step)]
         return [self._kept.sequences(rng, self._batch_frames // self._frames, self._frames)]
@@ -116,4 +156,5 @@ class WarmStartTask(PhaseMapTask):
         )
 
     def published_network(self) -> PhaseMapNetwork:
-        return self.network.network()
+        """On the CPU, since a GPU's quick products are too coarse for writing the weights out."""
+        return copy.deepcopy(self.network).cpu().network()
