@@ -101,17 +101,13 @@ def test_kept_sounds_keep_their_labels_as_they_are_replaced(monkeypatch):
     assert len(set(heard)) > 5
 
 
-def test_kept_sounds_take_the_places_that_workers_have_made(monkeypatch):
-    monkeypatch.setattr(kept_scenes, "get_worker_info", lambda: True)
-    scenes = kept_scenes.KeptScenes(studio(256), TrainingSet("noise"), still=True)
-    rng = np.random.default_rng(0)
-    for _ in range(3):
-        scenes.ready += scenes.plan(rng, 1)["places"]
-    made = {direction for *_, direction in scenes.ready}
-    monkeypatch.setattr(response_bank, "impulse_response", None)
-    heard = set(scenes.frames(rng, 64).active.nonzero()[:, 2].tolist())
-    assert len(heard) > 5
-    assert heard <= made
+def test_kept_sounds_favour_no_class(monkeypatch):
+    monkeypatch.setattr(kept_scenes, "FEWEST_SOURCES", 15)
+    monkeypatch.setattr(kept_scenes, "FRAMES_PER_SOUND", 1e9)
+    content = TrainingSet("noise", source_counts=(1,))
+    scenes = kept_scenes.KeptScenes(studio(256, grid_deg=GRID_DEG[:5]), content, still=True)
+    shares = scenes.frames(np.random.default_rng(0), 4000).active.mean((0, 1))
+    np.testing.assert_allclose(shares, 1 / 5, atol=0.025)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

@@ -1,12 +1,10 @@
 """The warm start's scenes. Rendering is slow and mixing is quick, so sounds are kept and mixed anew."""
 
-from collections import deque
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import get_worker_info
 
 from hearward.simulation.markov import active_spans
 from hearward.simulation.response_bank import Place
@@ -20,7 +18,6 @@ FEWEST_SOURCES, NOISES = 24, 12
 # One sound is rendered for this many frames that are mixed.
 FRAMES_PER_SOUND = 700
 NOISE_SHARE = 0.1
-PLACES_PER_PLAN = 12
 SNR_RANGE_DB, LEVEL_SPREAD_DB = (-6, 24), 2
 TURN_FRAMES = 300
 SOURCE_COUNTS = (0, 1, 1, 2, 2, 2, 2, 3)
@@ -39,12 +36,10 @@ class KeptScenes(PublishedScenes):
         self._source_count = self._noise_count = 0
         self._owed = 0.0
         self._rest: Cues | None = None
-        self.ready: deque[Place] = deque(maxlen=100 * PLACES_PER_PLAN)
-        """Places whose responses workers have made. Sources take these before any others."""
+        self._deck: list[int] = []
 
     def plan(self, rng: np.random.Generator, scenes: int) -> dict[str, Any]:
-        seed, count = int(rng.integers(2**63)), PLACES_PER_PLAN if get_worker_info() else 0
-        return {"seed": seed, "places": [self.studio.bank.made(*self._any_place(rng)) for _ in range(count)]}
+        return {"seed": int(rng.integers(2**63))}
 
     def frames(self, rng: np.random.Generator, scenes: int) -> Examples:
         """Scenes of one frame."""
@@ -98,9 +93,11 @@ class KeptScenes(PublishedScenes):
     def _any_sources(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
         return NOISES + rng.integers(min(self._source_count, len(self._sounds) - NOISES), size=shape)
 
-    def _any_place(self, rng: np.random.Generator) -> Place:
-        site, distance, direction = rng.integers(self.studio.bank.shape).tolist()
-        return site, distance, direction
+    def _next_place(self, rng: np.random.Generator) -> Place:
+        """Every class comes once in a round, or a network would learn which ones the kept sounds favour."""
+        self._deck = self._deck or rng.permutation(self.classes).tolist()
+        site, distance = rng.integers(self.studio.bank.shape[:2]).tolist()
+        return site, distance, self._deck.pop()
 
     def _renew(self, rng: np.random.Generator, frames: int) -> None:
         self._owed += frames / FRAMES_PER_SOUND
@@ -110,7 +107,7 @@ class KeptScenes(PublishedScenes):
             if self._noise_count <= max(NOISE_SHARE * self._source_count, min(self._source_count, NOISES)):
                 self._keep_noise(self._noise(rng)[0])
             else:
-                places.append(self.ready.popleft() if self.ready else self._any_place(rng))
+                places.append(self._next_place(rng))
                 self._source_count += 1
         if places := places[NOISES - len(self._sounds) :]:
             numbers = self._source_count + np.arange(-len(places), 0)

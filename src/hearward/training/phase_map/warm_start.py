@@ -128,7 +128,6 @@ class WarmStartTask(PhaseMapTask):
     def render(self, batch: Any, device: torch.device) -> Sequence[Examples]:
         self._kept.studio.move_to(device)
         rng = np.random.default_rng(batch["seed"])
-        self._kept.ready += batch["places"]
         if self._is_voting or self._still:
             return [self._kept.frames(rng, self.frames_per_step)]
         return [self._kept.sequences(rng, self._batch_frames // self._frames, self._frames)]
