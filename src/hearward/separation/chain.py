@@ -7,7 +7,6 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.methods.steered import spread_out
 from hearward.separation.causal import Causal
-from hearward.separation.cells import BINS
 from hearward.separation.context import WithContext
 from hearward.separation.guide import Cue, Guide, Sighting
 from hearward.separation.post_filter import PostFilter
@@ -29,7 +28,7 @@ class Chain:
         self._working: tuple[int, ...] = ()
         self._microphones: list[int] = []
         self._schedule: Schedule | None = None
-        self._uncued = np.empty((BINS, 0, 0), np.complex64)
+        self._uncued = np.empty(0, np.complex64)
 
     def push(
         self, spectra: np.ndarray, working: tuple[int, ...], sightings: Iterable[dict[int, Sighting]]
@@ -39,10 +38,8 @@ class Chain:
             self.rest(0)
             self._use_microphones(working)
         self._count += len(spectra)
-        # Transposed as a matrix, which NumPy does several times faster.
-        rows = spectra.take(self._microphones, 1).reshape(-1, spectra.shape[2])
-        fresh = np.ascontiguousarray(rows.T[:BINS]).reshape(BINS, len(spectra), -1)
-        self._uncued = np.concatenate([self._uncued, fresh], 1) if self._uncued.size else fresh
+        fresh = spectra if len(self._microphones) == spectra.shape[1] else spectra.take(self._microphones, 1)
+        self._uncued = np.concatenate([self._uncued, fresh]) if self._uncued.size else fresh
         self._advance([cue for each in sightings for cue in self._guide.push(each)])
 
     def rest(self, frames: int) -> None:
@@ -63,10 +60,10 @@ class Chain:
         self._schedule = (Causal if self._causal else WithContext)(
             self._array.subset(self._microphones), self._post_filter
         )
-        self._uncued = np.empty((BINS, 0, len(chosen)), np.complex64)
+        self._uncued = self._uncued[:0]
 
     def _advance(self, cues: list[Cue]) -> None:
         if cues and self._schedule:
-            spectra, self._uncued = self._uncued[:, : len(cues)], self._uncued[:, len(cues) :]
+            spectra, self._uncued = self._uncued[: len(cues)], self._uncued[len(cues) :]
             for filtered in self._schedule.push(spectra, cues):
                 self.synthesis.push(*filtered)

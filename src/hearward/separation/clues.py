@@ -1,12 +1,14 @@
 """What the post-filter sees. Every clue is a ratio, so none depends on the level or the array's shape."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hearward.separation.beams import Beams, Sorted
-from hearward.separation.cells import TINY, pooled, power
+from hearward.separation.cells import TINY, cell_power
 from hearward.separation.guide import Cue
+from hearward.separation.sound import Sound
 
 # A model states the version that it was trained on. Raise it when a clue changes its meaning.
 CLUES_VERSION = 1
@@ -30,33 +32,31 @@ class Beamed(NamedTuple):
     """The first frame's number. None in a trial, whose frames will come again."""
 
 
-def beamed(
-    beams: Beams, found: Sorted, cues: list[Cue], raw: np.ndarray, clean: np.ndarray, causal: bool
-) -> Beamed:
-    """`raw` and `clean` are the spectra before and after dereverberation."""
-    beam, level = found.beam_power, beams.level
-    raw_power, clean_power = (np.add(pooled(power(each)).T, TINY, order="C") for each in (raw, clean))
-    ratios = [
+def beamed(beams: Beams, found: Sorted, cues: list[Cue], sound: Sound, causal: bool) -> Beamed:
+    spectra, microphones = beams.listen(sound.spectra), sound.spectra.shape[1]
+    beam, level, power = cell_power(spectra[:, :, None]), beams.level, sound.moments.power
+    ratios = (
         found.masks[1:] + MASK_FLOOR,
         found.masks[0] + MASK_FLOOR,
-        beam / clean_power,
+        beam / power,
         beam / level**2,
         beam / (beams.leak[:, None] + TINY),
         (beam.sum(0) - beam) / beam + 0.01,
         found.fixed_power / beam,
         found.difference_power / beam,
-        raw_power / clean_power,
-        level / level.mean(),
-        beams.contrast[:, None] / clean.shape[2],
-    ]
+        sound.raw_power / power,
+        level * (len(level) / level.sum()),
+        beams.contrast[:, None] / microphones,
+    )
     cells = np.empty((*beam.shape[:2], CELL_CLUES, beam.shape[2]), np.float32)
-    for index, ratio in enumerate(ratios):
-        cells[:, :, index] = np.log(ratio + TINY)
+    with np.errstate(divide="ignore"):
+        for index, ratio in enumerate(ratios):
+            cells[:, :, index] = np.log(ratio, ratio)
     cells[:, :, -1] = 1.5 * np.arcsinh(found.likelihoods[1:] - found.likelihoods[0])
-    np.clip(cells, -LOG_LIMIT, LOG_LIMIT, out=cells)
+    cells.clip(-LOG_LIMIT, LOG_LIMIT, cells)
     cells *= 1 / LOG_SCALE
     frames = np.empty((*beam.shape[:2], FRAME_CLUES), np.float32)
-    frames[..., 0] = np.transpose([cue.reported for cue in cues])
-    frames[..., 1] = np.log1p(beams.frames[:, None]) / 2 - 1.5
-    frames[..., 2:] = np.log2(clean.shape[2] / 4), causal
-    return Beamed(tuple(dict(cues[0].cast)), found.beams, cells, frames)
+    frames.T[0] = [cue.reported for cue in cues]
+    frames.T[1] = np.log1p(beams.frames) / 2 - 1.5
+    frames[..., 2:] = math.log2(microphones / 4), causal
+    return Beamed(tuple(dict(cues[0].cast)), spectra, cells, frames)

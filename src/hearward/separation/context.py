@@ -11,7 +11,8 @@ from hearward.separation.dereverberation import Prediction
 from hearward.separation.guide import Cast, Cue
 from hearward.separation.knowledge import Evidence, Knowledge
 from hearward.separation.post_filter import PostFilter
-from hearward.separation.schedule import Filtered, Schedule, priors_of
+from hearward.separation.schedule import Filtered, Schedule, nobody, priors_of
+from hearward.separation.sound import Sound
 
 
 class WithContext(Schedule):
@@ -38,40 +39,43 @@ class WithContext(Schedule):
 
     def _separate(self, count: int, seen: int) -> Iterator[Filtered]:
         """Give out the first `count` frames, in the light of the first `seen` and of all before them."""
-        raw, cues, taps = np.concatenate(self._raw, 1), self._cues[:seen], self._dereverberator.taps
-        self._raw, self._cues = [raw[:, count:].copy()], self._cues[count:]
+        raw, cues, taps = np.concatenate(self._raw), self._cues[:seen], self._dereverberator.taps
+        self._raw, self._cues = [raw[count:].copy()], self._cues[count:]
         if not any(cue.cast for cue in cues):
-            yield self._listen(None, raw, raw, cues[:count])[0]
+            yield nobody(count)
+            self._states.clear()
             return
-        clean = self._dereverberated(raw[:, : taps + seen], count)
+        clean = self._dereverberated(raw[: taps + seen], count)
         spans = self._spans(cues[:count], 0) + self._spans(cues[count:], count)
         casts = [cues[span.start].cast for span in spans]
-        parts = [(raw[:, taps:][:, span], clean[:, span], cues[span]) for span in spans]
+        parts = [(raw[taps:][span], clean[span], cues[span]) for span in spans]
         known = [self._knowledge.recall(cast) for cast in casts]
         for number in range(self.ROUNDS):
             # Without evidence the first beams are too poor for the post-filter to help.
             trial: dict | None = {} if number else None
             heard = [self._heard(*part, each, trial) for part, each in zip(parts, known, strict=True)]
             known = self._both_ways(casts, heard)
-        for span, cast, part, own, evidence in zip(spans, casts, parts, heard, known, strict=True):
+        for span, cast, (*spectra, own_cues), own, evidence in zip(
+            spans, casts, parts, heard, known, strict=True
+        ):
             if span.start < count:
                 self._knowledge = self._knowledge.after(cast, own)
-                yield self._listen(self._beams_for(cast, evidence), *part)[0]
+                yield self._listen(self._beams_for(cast, evidence), self._sound(*spectra), own_cues)[0]
 
     def _dereverberated(self, raw: np.ndarray, count: int) -> np.ndarray:
         taps = self._dereverberator.taps
         clean = self._dereverberator(raw)
-        edges = sorted({*range(0, clean.shape[1], self.PIECE), count, clean.shape[1]})
+        edges = sorted({*range(0, len(clean), self.PIECE), count, len(clean)})
         pieces = [slice(*pair) for pair in pairwise(edges)]
         for _ in range(self.PREDICTION_ROUNDS):
             informed = copy.copy(self._dereverberator)
             for piece in pieces:
-                informed.learn(raw[:, piece.start : piece.stop + taps], clean[:, piece])
+                informed.learn(raw[piece.start : piece.stop + taps], clean[piece])
                 if piece.stop == count:
                     kept = copy.copy(informed)
             informed.renew()
             for piece in pieces:
-                clean[:, piece] = informed(raw[:, piece.start : piece.stop + taps])
+                clean[piece] = informed(raw[piece.start : piece.stop + taps])
         kept.renew()
         self._dereverberator = kept
         return clean
@@ -89,12 +93,16 @@ class WithContext(Schedule):
     def _heard(
         self, raw: np.ndarray, clean: np.ndarray, cues: list[Cue], known: Evidence, trial: dict | None
     ) -> Evidence:
-        beams = self._beams_for(cues[0].cast, known)
+        beams, sound = self._beams_for(cues[0].cast, known), self._sound(raw, clean)
         if beams and trial is None:
-            return Evidence.measure(clean, beams.sort(clean, priors_of(cues)).masks)
-        return Evidence.measure(
-            clean, self._listen(beams, raw, clean, cues, {} if trial is None else trial)[1]
-        )
+            masks = beams.sort(sound.moments, priors_of(cues)).masks
+        else:
+            masks = self._listen(beams, sound, cues, {} if trial is None else trial)[1]
+        return Evidence.measure(sound.moments, masks)
+
+    def _sound(self, raw: np.ndarray, clean: np.ndarray) -> Sound:
+        """Made anew in each round: with many microphones, a whole chunk's would take too much memory."""
+        return Sound.of(raw, clean, self._geometry.matrices)
 
     def _both_ways(self, casts: list[Cast], heard: list[Evidence]) -> list[Evidence]:
         """For each span, its own evidence with all that comes before and after it."""

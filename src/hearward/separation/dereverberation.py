@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearward.separation.cells import FRAME_S, TINY, power
+from hearward.separation.cells import FRAME_S, TINY
 
 MEMORY_S = 20.0
 # A frame is never taken to be quieter than this share of those that predict it.
@@ -33,23 +33,29 @@ class Dereverberator:
         self.frames = 0.0
         """How many it has learned from, less those forgotten."""
         self._filters = np.zeros((bins, self._size, microphones), np.complex64)
+        self._floor_weights = np.array([POWER_FLOOR / self._size, 0], "f4").repeat(
+            [2 * self._size, 2 * microphones]
+        )
         self._same_tap = np.kron(np.eye(taps), np.ones((microphones, microphones))).astype(np.float32)
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
-        clean = spectra[:, self.taps :].copy()
+        clean = spectra[self.taps :].copy()
         if self.frames:
-            clean[: self._bins] -= self._stacked(spectra)[..., : self._size] @ self._filters
+            echoes = self._stacked(spectra)[..., : self._size] @ self._filters
+            clean[..., : self._bins] -= echoes.transpose(1, 2, 0).copy()
         return clean
 
     def learn(self, spectra: np.ndarray, clean: np.ndarray) -> None:
         """Add these frames to what is known, given the best estimate of them so far."""
-        stacked, count = self._stacked(spectra), clean.shape[1]
-        past = stacked[..., : self._size]
-        weights = 1 / (power(clean[: self._bins]) + POWER_FLOOR * power(past) + TINY)
-        weighted = past.conj()
+        stacked, count = self._stacked(spectra), len(clean)
+        parts = clean[..., : self._bins].view(np.float32)
+        own = np.einsum("tmf,tmf->tf", parts, parts)
+        earlier = np.square(stacked.view(np.float32)) @ self._floor_weights
+        weights = 1 / ((own[:, ::2] + own[:, 1::2]).T / clean.shape[1] + earlier + TINY)
+        weighted = stacked.conj()
         weighted.view(np.float32)[:] *= weights[..., None]
         kept = float(np.exp(-count * FRAME_S / MEMORY_S))
-        self._sums = kept * self._sums + weighted.mT @ stacked
+        self._sums = kept * self._sums + weighted[..., : self._size].mT @ stacked
         self.frames = kept * self.frames + count
 
     def renew(self) -> None:
@@ -60,5 +66,7 @@ class Dereverberator:
 
     def _stacked(self, spectra: np.ndarray) -> np.ndarray:
         """Each frame after those that predict it, as (bins, frames, (taps + 1) * microphones)."""
-        flat, width = spectra[: self._bins].reshape(self._bins, -1), spectra.shape[2]
-        return np.lib.stride_tricks.sliding_window_view(flat, self._size + width, 1)[:, ::width].copy()
+        frames, width, bins = spectra.shape
+        flat = spectra.reshape(-1, bins).T[: self._bins].copy()
+        shape, (row, step) = (self._bins, frames - self.taps, self._size + width), flat.strides
+        return np.ndarray(shape, np.complex64, flat, 0, (row, width * step, step)).copy()

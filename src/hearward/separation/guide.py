@@ -69,16 +69,21 @@ class Guide:
                 del self._sightings[track_id]
                 self._directions.pop(track_id, None)
             elif next(iter(sightings)) <= now + self._lead:
-                if near := [sightings[number].direction for number in around if number in sightings]:
-                    self._follow(track_id, near)
+                self._follow(track_id, sightings, around)
                 cast.append((track_id, self._directions[track_id]))
                 reported.append(now in sightings and sightings[now].is_located)
         return Cue(now, tuple(cast), tuple(reported))
 
-    def _follow(self, track_id: int, directions: list[Direction]) -> None:
+    def _follow(self, track_id: int, sightings: dict[int, Sighting], around: range) -> None:
         # This runs for every talker in every frame, where plain Python is quicker than NumPy.
-        x, y, z = map(math.fsum, zip(*directions, strict=True))
-        length = math.hypot(x, y, z) or 1.0
+        x = y = z = 0.0
+        for number in around:
+            if number in sightings:
+                dx, dy, dz = sightings[number][0]
+                x, y, z = x + dx, y + dy, z + dz
+        if not (length := math.hypot(x, y, z)) and track_id in self._directions:
+            return
+        length = length or 1.0
         x, y, z = x / length, y / length, z / length
         old_x, old_y, old_z = self._directions.setdefault(track_id, (x, y, z))
         dx, dy, dz = x - old_x, y - old_y, z - old_z

@@ -169,14 +169,12 @@ class Separator:
 
     def _sightings(self, frames: list[Frame], is_fixed: bool) -> Iterator[dict[int, Sighting]]:
         turns_deg = [self.locator.rotate_deg + (frame.heading_deg or 0.0) for frame in frames]
-        angles_deg = [
-            (talker.azimuth_deg - turn_deg, talker.elevation_deg or 0.0)
-            for frame, turn_deg in zip(frames, turns_deg, strict=True)
-            for talker in frame.talkers
-        ]
-        directions = map(tuple, unit_vector(*np.reshape(angles_deg, (-1, 2)).T).tolist())
-        for frame, turn_deg in zip(frames, turns_deg, strict=True):
-            seen = {talker.track_id or 0: Sighting(next(directions)) for talker in frame.talkers}
+        turned = list(zip(frames, turns_deg, strict=True))
+        azimuths_deg = [talker[0] - turn_deg for frame, turn_deg in turned for talker in frame.talkers]
+        elevations_deg = [talker[1] or 0.0 for frame in frames for talker in frame.talkers]
+        sightings = map(Sighting, zip(*unit_vector(azimuths_deg, elevations_deg).T.tolist(), strict=True))
+        for frame, turn_deg in turned:
+            seen = {talker.track_id or 0: next(sightings) for talker in frame.talkers}
             if is_fixed and self._direction_deg is not None:
                 seen = _with_fixed(seen, self.locator.array.fold(unit_vector(self._direction_deg - turn_deg)))
             yield seen

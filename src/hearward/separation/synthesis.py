@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hearward.separation.cells import STFT
+from hearward.separation.cells import BINS, STFT
 from hearward.separation.voices import Voice
 
 CEILING = 0.99
@@ -18,6 +18,7 @@ class Synthesis:
     def __init__(self, start: int) -> None:
         self.end = start
         """The sample up to which all has been given."""
+        self._per_outline = 1 / OUTLINE
         self._open: dict[int, tuple[np.ndarray, float]] = {}
         self._runs: dict[int, list[list]] = {}
 
@@ -26,12 +27,17 @@ class Synthesis:
         if not track_ids:
             return self.rest(spectra.shape[1])
         self._close(but=track_ids)
-        frames = np.fft.irfft(spectra, STFT.size) * STFT.window
-        excesses = (np.abs(frames) / OUTLINE).max(-1)
-        for track_id, own, excess in zip(track_ids, frames, excesses.tolist(), strict=True):
+        # NumPy's transform is twice as fast when it is given every bin.
+        whole = np.zeros((*spectra.shape[:2], BINS + 1), np.complex64)
+        whole[..., :BINS] = spectra
+        frames = np.fft.irfft(whole)
+        frames *= STFT.window
+        excesses = np.abs(frames)
+        excesses *= self._per_outline
+        for track_id, own, excess in zip(track_ids, frames, excesses.max(-1).tolist(), strict=True):
             tail, gain = self._open.get(track_id, (0, 1.0))
-            for index, over in enumerate(excess):
-                if gain < 1 or over > 1:
+            if gain < 1 or max(excess) > 1:
+                for index, over in enumerate(excess):
                     gain = min(gain * RELEASE, 1 / max(over, 1))
                     own[index] *= gain
             samples = own[:, : STFT.hop].copy()
