@@ -97,3 +97,31 @@ def test_a_short_run_that_is_killed_in_each_phase_locates_a_source(tmp_path, mon
     result = locate(np.stack([noise[:-2], noise[2:]], 1), load_array(PAIR), 16_000, model=tmp_path, talkers=1)
     expected_deg = np.degrees(np.arccos(2 / 16_000 * 343 / 0.08))
     assert result.frames[-1].talkers[0].azimuth_deg == pytest.approx(expected_deg, abs=5)
+
+
+@pytest.mark.parametrize(("arch", "steeper", "lower"), [("cnn", 2, 1), ("cnn-lstm", 1, 0), ("d1", 1, 0)])
+def test_a_network_that_is_averaged_recursively_is_written_out_steeper(arch, steeper, lower):
+    settings = phase_map_task.PhaseMapSettings(arch, phase_map_task.TrainingSet("noise")).for_recipe(False)
+    task, phases = warm_start.WarmStartTask(load_array(PAIR), settings), torch.randn(1, 3, 2, 257)
+    with torch.no_grad():
+        trained, written = task.network.eval()(phases)[0], task.published_network()(phases)[0]
+    torch.testing.assert_close(written, steeper * trained - lower, atol=1e-3, rtol=0)
+
+
+def test_a_gpus_recipe_grows_its_updates_and_trains_the_convolutions_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(warm_start, "ON_CPU", warm_start.ON_GPU._replace(long_sequences=2, growth=4))
+    monkeypatch.setattr(warm_start, "LONG_AFTER_FRAMES", 1000)
+    settings = phase_map_task.PhaseMapSettings("cnn-lstm", phase_map_task.TrainingSet("noise"), True)
+    task = warm_start.WarmStartTask(load_array("line:3:40mm"), settings.for_recipe(False), by_steps=True)
+    begin, seen = task.begin_step, []
+
+    def begin_and_note(frames, progress):
+        begin(frames, progress)
+        seen.append((task.frames_per_step, task.network.convolutions[0].weight.detach().clone()))
+
+    monkeypatch.setattr(task, "begin_step", begin_and_note)
+    loop.train(task, tmp_path, loop.Budget(steps=8))
+    sizes, weights = zip(*seen, strict=True)
+    assert sizes == (128, 512, 2048, 128, 128, 128, 128, 128)
+    taught, tuned = ((weights[step + 1] - weights[step]).norm() for step in (1, 4))
+    assert 0.05 * taught < tuned < 0.3 * taught

@@ -13,7 +13,7 @@ from hearward.training.phase_map.shelf import send
 from hearward.training.phase_map.sounds import Studio, unit_power
 
 SOUND_FRAMES, SCENE_FRAMES = 256, 384
-KEPT_BYTES, KEPT_BYTES_ON_GPU = 1 << 30, 6 << 30
+KEPT_BYTES, KEPT_BYTES_ON_GPU = 1 << 30, 2 << 30
 FEWEST_SOURCES, NOISES = 24, 12
 # One sound is rendered for this many frames that are mixed.
 FRAMES_PER_SOUND = 700

@@ -48,6 +48,12 @@ def triangles(centres: np.ndarray) -> Tensor:
     return torch.tensor(np.array(weights), dtype=torch.float32)
 
 
+def random_mixing(outputs: int, inputs: int) -> Tensor:
+    """Each output hears some of the inputs."""
+    mixing = torch.rand(outputs, inputs) * (torch.rand(outputs, inputs) < 0.6) + 0.01
+    return mixing * (2 / mixing.sum(1, keepdim=True))
+
+
 class Tied(nn.Module):
     """A layer's weights and bias: the same for every class, plus a small part that is each class's own.
 
@@ -155,6 +161,11 @@ class Sketch(nn.Module):
         # A list, since these layers only lend their arithmetic.
         self._layers = layers[self._first :]
         self.tail = nn.ModuleDict()
+        self.across_bands = None
+        if self.architecture.context == "tcn":
+            # A TCN never mixes its units, so each must hear many bands to know which frames to trust.
+            self.across_bands, bands = Tied(gaps, HIDDEN, HIDDEN), len(self._band_bins)
+            self.across_bands.start(0, random_mixing(bands, bands), bias=-torch.linspace(0, 1.5, bands))
         inputs = HIDDEN
         for index, layer in enumerate(self._layers):
             if isinstance(layer, Tcn):
@@ -162,8 +173,7 @@ class Sketch(nn.Module):
                 continue
             outputs = layer.state_shape[1] if isinstance(layer, Lstm) else HIDDEN
             groups = outputs // self.classes, inputs // self.classes
-            mixing = torch.rand(groups) * (torch.rand(groups) < 0.6) + 0.01
-            mixing *= 2 / mixing.sum(1, keepdim=True)
+            mixing = random_mixing(*groups)
             self.tail[f"{index}"] = tied = Tied(gaps, outputs, inputs, 4 if isinstance(layer, Lstm) else 1)
             if isinstance(layer, Lstm):
                 low, high = np.log10(MEMORY_FRAMES)
@@ -268,7 +278,10 @@ class Sketch(nn.Module):
         if bins:
             return self.bin_logits(phases.flatten(0, 1), bins), state
         features = self.level(self._summed_votes(phases.flatten(0, 1))).reshape(scenes, frames, -1)
-        features = pad(features.relu() if self._first else features, (0, HIDDEN - features.shape[2]))
+        features = pad(features, (0, HIDDEN - features.shape[2]))
+        if self.across_bands:
+            features = linear(features, *self.across_bands())
+        features = features.relu() if self._first else features
         # cuDNN's LSTM has no gradient in evaluation mode, and moves its weights in place.
         with torch.backends.cudnn.flags(enabled=False):
             for index, layer in enumerate(self._layers):
@@ -293,6 +306,9 @@ class Sketch(nn.Module):
             )
             waves, offsets = torch.eye(FEATURE_MAPS).to(waves), waves.new_zeros(FEATURE_MAPS)
         weight, bias = self._first_dense(waves, offsets)
+        if self.across_bands:
+            mixing, offset = self.across_bands()
+            weight, bias = mixing @ weight, mixing @ bias + offset
         tail = [self._weights_of(index) for index in range(len(self._layers))]
         if self._first:
             tail.insert(0, {"linear.weight": weight, "linear.bias": bias})

@@ -15,8 +15,8 @@ from hearward.simulation.corpus import Corpus
 from hearward.simulation.response_bank import Place, ResponseBank
 from hearward.training.phase_map.shelf import Shelf, send
 
-DEVICE_BYTES = 8 << 30
-HOST_BYTES = 1 << 29
+# Speech and responses may each take this much of the host's memory, or this share of a GPU's.
+HOST_BYTES, GPU_SHARE = 1 << 29, 1 / 16
 LONGEST_RESPONSE = 12_000
 BABBLE_VOICES = 6
 
@@ -41,7 +41,9 @@ class Studio:
 
     def _furnish(self, device: torch.device) -> None:
         self.device, microphones = device, len(self.bank.array)
-        kept_bytes = HOST_BYTES if device.type == "cpu" else DEVICE_BYTES
+        kept_bytes = HOST_BYTES
+        if device.type == "cuda":
+            kept_bytes = int(GPU_SHARE * torch.cuda.get_device_properties(device).total_memory)
         reels = min(
             kept_bytes // (4 * self._dry_samples), 8 * len(self._speech.clips if self._speech else ())
         )

@@ -183,6 +183,10 @@ class PhaseMapTask(Task[Examples]):
     def published_network(self) -> PhaseMapNetwork:
         return cast(PhaseMapNetwork, copy.deepcopy(self.network).eval())
 
+    def _as_exported(self, logits: torch.Tensor) -> torch.Tensor:
+        """What `published_network` gives where the network in training gives these."""
+        return logits
+
     def export(self, folder: Path, training: dict[str, Any]) -> None:
         description = Description(
             "phase-map",
@@ -205,7 +209,7 @@ class PhaseMapTask(Task[Examples]):
         )
         active = torch.cat([piece.active for piece in self.validation]) > 0
         kind, frames = self._averaging
-        scores = AVERAGES[kind](frames)(logits.sigmoid().transpose(0, 1).numpy())
+        scores = AVERAGES[kind](frames)(self._as_exported(logits).sigmoid().transpose(0, 1).numpy())
         circle = len(self._grid_deg) * CLASS_WIDTH_DEG == 360
         return best_threshold(np.concatenate(scores), active.transpose(0, 1).flatten(0, 1).numpy(), circle)
 

@@ -31,7 +31,9 @@ SHORT_FRAMES, LONG_FRAMES, LONG_AFTER_FRAMES = 24, 64, 2_000_000
 # Adam's rates, by the last part of a parameter's name. Muon trains the convolutions' weights.
 RATES = {"votes": 1e-2, "corrections": 6e-3, "shared": 6e-3, "own": 4e-5, "own_bias": 2e-4}
 OTHER_RATE, CONVOLUTION_RATE, TUNING_RATE = 5e-3, 1e-2, 1.5e-3
-DECAYS: dict[str, float] = {}
+# Most single frames say little, and give every class a floor that swamps a running average. So a network
+# that is averaged that way is written out with steeper and lower logits, which favours its sure frames.
+STEEPER, LOWER = 2, 1
 
 
 class Scale(NamedTuple):
@@ -67,6 +69,7 @@ class WarmStartTask(PhaseMapTask):
         self._teacher = Teacher(array, self._stft.frequencies_hz, self._grid_deg)
         self._state: Tensor | None = None
         self._is_voting = True
+        self._steeper, self._lower = (STEEPER, LOWER) if self._averaging[0] == "recursive" else (1, 0)
 
     def _prepare(self) -> None:
         self._scale = ON_GPU if torch.cuda.is_available() else ON_CPU
@@ -92,15 +95,12 @@ class WarmStartTask(PhaseMapTask):
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         matrices = [layer.get_parameter("weight") for layer in self.network.convolutions]
-        groups: dict[tuple[float, float], list[Tensor]] = {}
+        groups: dict[float, list[Tensor]] = {}
         for name, values in self.network.named_parameters():
             if not any(values is matrix for matrix in matrices):
-                kind = name.rpartition(".")[2]
-                groups.setdefault((RATES.get(kind, OTHER_RATE), DECAYS.get(kind, 0)), []).append(values)
-        rates = [
-            {"params": each, "lr": rate, "weight_decay": decay} for (rate, decay), each in groups.items()
-        ]
-        adam = torch.optim.AdamW(rates, betas=(0.9, 0.98), eps=1e-10, fused=True)
+                groups.setdefault(RATES.get(name.rpartition(".")[2], OTHER_RATE), []).append(values)
+        rates = [{"params": each, "lr": rate} for rate, each in groups.items()]
+        adam = torch.optim.Adam(rates, betas=(0.9, 0.98), eps=1e-10, fused=True)
         if not matrices:
             return [adam]
         muon = torch.optim.Muon(matrices, CONVOLUTION_RATE, weight_decay=0.01)
@@ -154,6 +154,14 @@ class WarmStartTask(PhaseMapTask):
             logits.float(), (piece.active @ self.network.blur).clamp(max=1)
         )
 
+    def _as_exported(self, logits: Tensor) -> Tensor:
+        return self._steeper * logits - self._lower
+
+    @torch.no_grad()
     def published_network(self) -> PhaseMapNetwork:
         """On the CPU, since a GPU's quick products are too coarse for writing the weights out."""
-        return copy.deepcopy(self.network).cpu().network()
+        network = copy.deepcopy(self.network).cpu().network()
+        weight, bias = network.output.parameters()
+        weight.mul_(self._steeper)
+        bias[:] = self._as_exported(bias)
+        return network
