@@ -43,6 +43,16 @@ def test_a_loop_runs_off_the_main_thread_and_is_closed_from_another():
         list(frames)
 
 
+def test_direction_takes_either_clock():
+    frames, _ = listener([AUDIO[: 2 * RATE]])
+    last = list(frames)[-1]
+    start_s = last.unix_time_s - last.time_s
+    assert frames.direction(1, 1.9).azimuth_deg == pytest.approx(60, abs=5)
+    assert frames.direction(start_s + 1, start_s + 1.9).azimuth_deg == pytest.approx(60, abs=5)
+    with pytest.raises(HearwardError, match="last 30"):
+        frames.direction(start_s - 60, start_s - 59)
+
+
 def test_leaving_a_loop_closes_the_source():
     frames, closed = listener(itertools.repeat(AUDIO[:512]))
     for _ in frames:

@@ -64,16 +64,39 @@ def test_a_wake_word_beats_a_television_for_30_seconds(woken, options, heading_d
     assert (television.track_id, word.track_id) == (1, 2)
     assert word.level_db == pytest.approx(-30, abs=6)
     locator.skip(20 * RATE)
-    assert locator.direction(4, 4.7) is None
+    with pytest.raises(HearwardError, match="last 30"):
+        locator.direction(4, 4.7)
 
 
-def test_there_is_no_direction_in_silence_the_future_or_an_ignored_sector(woken):
+def test_there_is_no_direction_in_silence_or_an_ignored_sector(woken):
     locator = Locator(RING, ignore_deg=[(50, 90)])
-    assert locator.direction(0, 1) is None
     locator.push(np.vstack([woken, np.zeros((2 * RATE, 4))]))
     assert locator.direction(7, 8) is None
-    assert locator.direction(9, 10) is None
     assert not 50 < locator.direction(4, 4.7).azimuth_deg < 90
+
+
+@pytest.mark.parametrize("span", [(9, 10), (1.8e9, 1.8e9 + 1), (4000, 4700), (-2, -1)])
+def test_a_span_outside_the_stream_does_not_pass_for_silence(woken, span):
+    locator = Locator(RING, method="srp-phat")
+    locator.push(woken)
+    with pytest.raises(HearwardError, match="from the stream's start"):
+        locator.direction(*span)
+
+
+def test_a_span_whose_frames_are_held_back_does_not_pass_for_silence(woken):
+    locator = Locator(RING, offline=True)
+    locator.push(woken[: 5 * RATE])
+    with pytest.raises(HearwardError, match="ask again"):
+        locator.direction(4, 4.7)
+    locator.finish()
+    assert locator.direction(4, 4.7).azimuth_deg == pytest.approx(PERSON_DEG, abs=5)
+
+
+def test_a_span_may_end_between_frames_or_reach_past_the_present(woken):
+    locator = Locator(RING)
+    locator.push(woken[: 3 * RATE + 250])
+    for span in (3.0, 3.01), (2.5, 3.2), (-1, np.inf):
+        assert locator.direction(*span).track_id == 1
 
 
 @pytest.mark.parametrize("span", [(2, 1), (1, 1), (0, float("nan")), ("0", 1), (None, 1)])

@@ -14,6 +14,7 @@ from hearward.live.pipeline import Pipeline, Step
 from hearward.live.stream import Source
 from hearward.results import Frame, Talker
 from hearward.settings import Settings
+from hearward.tracking.direction import check_span
 
 if TYPE_CHECKING:
     from hearward.separation import Voice
@@ -42,9 +43,10 @@ class Listener:
         return self._pipeline.faults
 
     def direction(self, start_s: float, end_s: float) -> Talker | None:
-        """Where the sound between these times of the stream came from, as `Locator.direction` says."""
+        """Where the sound came from, as `Locator.direction` says. The times may be Unix times."""
+        check_span(start_s, end_s)
         with self._lock:
-            return self.locator.direction(start_s, end_s)
+            return self.locator.direction(*map(self._pipeline.stream_time_s, (start_s, end_s)))
 
     def set_heading(self, heading_deg: float, unix_time_s: float | None = None) -> None:
         """Say which way the body faces now, or faced at that time. Azimuths are then in the room's frame."""

@@ -75,6 +75,11 @@ class Pipeline:
         """The source's and the microphones' faults that have begun and not ended."""
         return self._source_faults + self.locator.faults
 
+    def stream_time_s(self, time_s: float) -> float:
+        """From a time on the stream's clock or on the computer's, whichever is now nearer to it."""
+        start_s = self._clock.start_s
+        return time_s - start_s if time_s > self.time_s + start_s / 2 else time_s
+
     def take(self, arrival: Arrival, is_fresh: bool = True, now_s: float | None = None) -> list[Step]:
         """`is_fresh` says that it did not lie waiting. `now_s` is when it came, if not the present time."""
         if isinstance(arrival, Event):

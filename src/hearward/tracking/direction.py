@@ -20,6 +20,8 @@ from hearward.tracking.selection import Selection
 BACKGROUND_S, GUARD_S = 5.0, 0.15
 # The scores show a sound this much later.
 LATE_S = 0.15
+# Half of a span, or this much of it, must have frames. The newest may be this far behind.
+LEAST_S, SLACK_S = 0.25, 0.1
 BAND_HZ = (200, 7000)
 ELEVATIONS_DEG = (-20, 5, 25, 45)
 # Frames whose headings differ by less than this are steered alike.
@@ -39,9 +41,9 @@ SCORE_POWER, SCORE_FLOOR = 0.3, 0.02
 def direction(
     history: History, selection: Selection, method: Method, start_s: float, end_s: float
 ) -> Talker | None:
-    """None, if nothing like a talker was heard in the span, or the span is no longer kept."""
-    if not all(isinstance(each, Real) for each in (start_s, end_s)) or not start_s < end_s:
-        raise HearwardError(f"Give a start and a later end in seconds, not {start_s!r:.20}, {end_s!r:.20}.")
+    """None, if nothing like a talker was heard in the span."""
+    check_span(start_s, end_s)
+    start_s = _kept_start_s(history, start_s, end_s)
     span = history.between(start_s, end_s + history.frame_s)
     scored = history.between(start_s + min(LATE_S, (end_s - start_s) / 2), end_s + LATE_S) or span
     least = LEAST_PEAK * method.threshold
@@ -65,6 +67,24 @@ def direction(
     first, last = history.index(span[0]), history.index(span[-1])
     level_db = LevelMeter(history).measure(first, last + 1, [talker, *others.values()], to_array_deg)[0]
     return talker._replace(confidence=method.confidence(talker.confidence), level_db=level_db)
+
+
+def check_span(start_s: float, end_s: float) -> None:
+    if not all(isinstance(each, Real) for each in (start_s, end_s)) or not start_s < end_s:
+        raise HearwardError(f"Give a start and a later end in seconds, not {start_s!r:.20}, {end_s!r:.20}.")
+
+
+def _kept_start_s(history: History, start_s: float, end_s: float) -> float:
+    """Raises for a span without enough frames, since None would say that nobody spoke in it."""
+    oldest_s, newest_s = history.oldest_s, history.frames[-1].time_s if history.frames else 0.0
+    if max(start_s, 0) < oldest_s or end_s <= 0 or start_s > history.count * history.frame_s + SLACK_S:
+        raise HearwardError(
+            f"There is no audio from {start_s:.1f} to {end_s:.1f} s: count seconds from the stream's start, "
+            f"as time_s does, and ask about the last 30. The stream is now at {newest_s:.1f} s."
+        )
+    if start_s + min((end_s - start_s) / 2, LEAST_S) > newest_s + SLACK_S:
+        raise HearwardError(f"The frames reach only {newest_s:.2f} s so far: ask again after more audio.")
+    return min(start_s, newest_s - history.frame_s / 2)
 
 
 def _heading_step(frame: Frame) -> int:

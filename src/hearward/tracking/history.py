@@ -60,9 +60,14 @@ class History:
         start = max(start, self.count - self._size, 0)
         return self._spectra[self._rows(start, max(stop - start, 0))][:, self._used]
 
+    @property
+    def oldest_s(self) -> float:
+        """The time from which spectra are still kept."""
+        return max(self.count - self._size + 0.5, 0) * self.frame_s
+
     def between(self, start_s: float, end_s: float) -> list[Frame]:
         """The frames whose times lie between two others, and whose spectra are still kept."""
-        start_s = max(start_s, (self.count - self._size + 0.5) * self.frame_s)
+        start_s = max(start_s, self.oldest_s)
         return [frame for frame in self.frames if start_s < frame.time_s < end_s]
 
     def index(self, frame: Frame) -> int:
