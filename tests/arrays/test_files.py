@@ -193,7 +193,8 @@ def test_fuzzed_files_load_or_are_refused(name, edits):
         }.items()
     ],
 )
-def test_a_setting_that_cannot_be_obeyed_is_refused(tmp_path, setting, cause):
-    (tmp_path / "a.json").write_text(f'{{"mics": [[0, 0], [0.1, 0]], {setting}}}')
+@pytest.mark.parametrize("other", ["", '"format_version": 1,', '"turns": [], "yaw_deg": 0,', '"items": [],'])
+def test_a_setting_that_cannot_be_obeyed_is_refused(tmp_path, setting, cause, other):
+    (tmp_path / "a.json").write_text(f'{{"mics": [[0, 0], [0.1, 0]], {other} {setting}}}')
     with pytest.raises(HearwardError, match=cause):
         load_array(tmp_path / "a.json")

@@ -40,8 +40,13 @@ SETTING = re.compile(
     r"chan|order|map|wir|radius|diam|sphere|sofa|hrtf|unit|scal|gain|delay|offset|origin|rotat|orient"
     r"|inver|polar|fac(?:e|ing)|front|height|^[xyz]_"
 )
-# Models, scenes and manifests hold positions among much else.
-OTHER_DOCUMENTS = {"format_version", "turns", "items"}
+# Models, scenes and manifests hold positions among much else. Each is known by a key, and has these others.
+OTHER_DOCUMENTS = {
+    "format_version": "family arch stft grid_deg threshold settings training",
+    "turns": "room centre_m duration_s snr_db seed yaw_deg "
+    "diffuse_sound unevenness varied_voices flaws array",
+    "items": "kind licence",
+}
 
 
 def read_json(text: str, folder: Path) -> Layout:
@@ -66,10 +71,11 @@ def read_json(text: str, folder: Path) -> Layout:
         raise HearwardError(f"The key {key} and the unit beside it disagree.")
     columns = point_columns(fields[key])
     _name_unknown([name for name, _ in columns if not is_label(name) and not is_channel(name)], AXES)
-    if not OTHER_DOCUMENTS & set(fields):
-        _name_unknown(fields, [key, *KEYS])
-        others = [(name, values) for name, values in fields.items() if name not in (key, *KEYS)]
-        columns += [one for one in others if isinstance(one[1], list) and len(one[1]) == len(fields[key])]
+    foreign = {one for mark, own in OTHER_DOCUMENTS.items() if mark in fields for one in (mark, *own.split())}
+    names = [name for name in fields if name not in foreign]
+    _name_unknown(names, [key, *KEYS])
+    others = [(name, fields[name]) for name in names if name not in (key, *KEYS)]
+    columns += [one for one in others if isinstance(one[1], list) and len(one[1]) == len(fields[key])]
     columns = [column for column in columns if not column[0].startswith("_")]
     layout = _numbered(fields, as_positions(point_rows(fields[key])) * metres, columns)
     return layout._replace(details=details)
