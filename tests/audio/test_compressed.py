@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from hearward import HearwardError
+from hearward import HearwardError, load_array
 from hearward.audio.files import open_recording
 from hearward.audio.recording import evenly
 
@@ -164,6 +164,14 @@ def test_an_mp4_whose_encoder_may_have_mixed_up_the_channels_is_refused(tmp_path
     audio = np.random.default_rng(0).normal(0, 0.1, (RATE, av.AudioLayout(layout).nb_channels))
     with pytest.raises(HearwardError, match="does not tell its channel order"):
         read(encode(tmp_path / name, audio, codec, layout))
+
+
+def test_a_narrow_pair_needs_more_of_vorbis_than_a_wide_one(tmp_path):
+    soundfile.write(path := tmp_path / "a.ogg", NOISE[:RATE], 44_100, compression_level=0.8)  # 96 kbit/s
+    with open_recording(path, load_array("line:2:14cm")) as recording:
+        assert recording.channels == 2
+    with pytest.raises(HearwardError, match="100 kbit"), open_recording(path, load_array("line:2:58mm")):
+        pass
 
 
 def test_stereo_vorbis_that_has_merged_its_channels_phases_is_refused(tmp_path):

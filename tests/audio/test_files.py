@@ -122,9 +122,20 @@ def test_fuzzed_headers_read_or_are_refused(tmp_path_factory, format, edits):
         assert read(path).size <= 2 * len(data)
 
 
-@pytest.mark.parametrize("format", ["WAV", "RF64"])
-def test_wav_files_joined_by_cat_are_refused(tmp_path, format):
+@pytest.mark.parametrize("listed", [0, 0xFFFFFFFF, 0x7FFFF000, 100, AUDIO.size * 2 + 1000])
+def test_joined_wav_streams_are_refused_whatever_length_they_list(tmp_path, listed):
+    soundfile.write(path := tmp_path / "a.wav", AUDIO, 16_000, "PCM_16")
+    head, mark, rest = path.read_bytes().partition(b"data")
+    path.write_bytes(stream := head + mark + listed.to_bytes(4, "little") + rest[4:])
+    assert read(path).shape == AUDIO.shape
+    path.write_bytes(2 * stream)
+    with pytest.raises(HearwardError, match="several WAV files"):
+        read(path)
+
+
+@pytest.mark.parametrize("format", ["WAV", "RF64", "W64", "AIFF", "CAF", "AU"])
+def test_files_joined_by_cat_are_refused(tmp_path, format):
     soundfile.write(path := tmp_path / "a.wav", AUDIO, 16_000, format=format)
     path.write_bytes(2 * path.read_bytes())
-    with pytest.raises(HearwardError, match="several WAV files"):
+    with pytest.raises(HearwardError, match=f"several {format.replace('RF64', 'WAV')} files"):
         read(path)

@@ -96,6 +96,16 @@ def test_the_header_wins_and_trailing_tags_are_not_audio(caplog):
     assert "WAV header" in caplog.text
 
 
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.sampled_from([0, 0x7FFFF000, 0xFFFFFFFF]), st.integers(1, 3000))
+def test_a_second_stream_is_refused_before_any_of_its_samples(listed, most):
+    head, mark, rest = encoded().partition(b"data")
+    stream, blocks = head + mark + struct.pack("<I", listed) + rest[4:], []
+    with pytest.raises(HearwardError, match="several WAV files"):
+        blocks += open_pcm(Pipe(2 * stream, most), None, None, None, ARRAY).blocks
+    assert sum(map(len, blocks)) <= len(AUDIO) + 2
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

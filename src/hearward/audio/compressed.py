@@ -1,5 +1,6 @@
 """Compressed audio and the sound of videos, through PyAV, on a clock that holds across damage."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -48,8 +49,10 @@ WRITERS = {
 # The channels and streams in an Opus header that FFmpeg's encoder, left to its default, puts out of order.
 SCRAMBLED_OPUS = (5, 3), (7, 5)
 MOST_ALAC_CHANNELS = 6
-# Stereo Vorbis with fewer bits than both of these merges the two channels' phases over most of speech's band.
-VORBIS_BITS_PER_S, VORBIS_BITS_PER_SAMPLE = 65_000, 4.4
+# Stereo Vorbis merges the two channels' phases, from a frequency that rises with its bits. A narrow pair
+# needs the treble, so for pairs under each width, these are the fewest bits a second. Lower rates need fewer.
+VORBIS_BITS_PER_S = {0.045: 120_000, 0.08: 100_000, 0.12: 85_000, math.inf: 65_000}
+VORBIS_FULL_RATE = 14_750
 LONGEST_OGG_PAGE = 65_307
 TAG_BYTES = 1 << 13
 
@@ -63,7 +66,7 @@ class Decoded(NamedTuple):
     follows_damage: bool
 
 
-def read_compressed(open_file: Opener, name: str, losses: Losses) -> Recording:
+def read_compressed(open_file: Opener, name: str, losses: Losses, aperture_m: float = math.inf) -> Recording:
     with _audio_stream(open_file, losses) as (container, stream):
         if len(container.streams.audio) > 1:
             losses.say(
@@ -72,7 +75,7 @@ def read_compressed(open_file: Opener, name: str, losses: Losses) -> Recording:
             )
         rate, channels = stream.rate, stream.channels
         duration_s = container.duration / av.time_base if container.duration else None
-        _require_phases(stream, losses)
+        _require_phases(stream, aperture_m, losses)
         order = _order_written(open_file, container, stream, losses)
         if container.format.name == "ogg" and not _has_last_page(open_file):
             losses.say(f"is cut short: it ends at {duration_s or 0:.1f} s.")
@@ -212,12 +215,13 @@ def _has_last_page(open_file: Opener) -> bool:
     return len(page) >= 22 + len(sizes) + sum(sizes) and bool(page[0] & 4)
 
 
-def _require_phases(stream: "av.AudioStream", losses: Losses) -> None:
-    least = min(VORBIS_BITS_PER_S, VORBIS_BITS_PER_SAMPLE * stream.rate)
+def _require_phases(stream: "av.AudioStream", aperture_m: float, losses: Losses) -> None:
+    least = max(bits for widest_m, bits in VORBIS_BITS_PER_S.items() if aperture_m <= widest_m)
+    least *= min(stream.rate / VORBIS_FULL_RATE, 1)
     if stream.codec_context.name == "vorbis" and stream.channels == 2 and 0 < (stream.bit_rate or 0) < least:
         raise HearwardError(
             f"{losses.label} is stereo Vorbis of so low a quality that the delay between its channels is "
-            "lost. Encode the original again at a quality of 6 or more, or as FLAC."
+            f"lost. Encode the original again as FLAC, or with at least {math.ceil(least / 1000)} kbit/s."
         )
 
 

@@ -1,6 +1,7 @@
 """Recordings on disk or on standard input, each given to the reader of its format."""
 
 import io
+import math
 import os
 import re
 import shutil
@@ -14,7 +15,7 @@ from typing import IO, Any
 from hearward.arrays import MicArray
 from hearward.audio.lossless import Samples, is_cut_caf, read_lossless, read_samples
 from hearward.audio.mono_files import in_channel_order, side_by_side
-from hearward.audio.pcm import Encoding
+from hearward.audio.pcm import Encoding, JoinedError
 from hearward.audio.recording import Losses, Opener, Recording
 from hearward.errors import HearwardError
 from hearward.printable import printable
@@ -90,6 +91,8 @@ def _read(open_file: Opener, path: Path, array: MicArray | None, losses: Losses)
     if LOSSLESS_MARK.match(start) or not is_compressed:
         try:
             return read_lossless(open_file, name, losses)
+        except JoinedError:
+            raise
         except HearwardError:
             # libsndfile refuses a CAF file that holds AAC, was written to a pipe, or is cut short.
             if not start.startswith(b"caff"):
@@ -98,7 +101,7 @@ def _read(open_file: Opener, path: Path, array: MicArray | None, losses: Losses)
             losses.say("is cut short: it ends before the length that its header gives.")
     from hearward.audio.compressed import read_compressed
 
-    return read_compressed(open_file, name, losses)
+    return read_compressed(open_file, name, losses, array.aperture_m if array else math.inf)
 
 
 def _has_frame_sync(start: bytes) -> bool:

@@ -49,7 +49,11 @@ def libsndfile_name(path: Path) -> bytes | str:
 
 def read_lossless(open_file: Opener, name: str, losses: Losses) -> Recording:
     with open_file() as file:
-        is_riff = pcm.is_wav(file.read(12))
+        is_riff = pcm.is_wav(start := file.read(12))
+        if not is_riff:
+            start += file.read(pcm.MARK_BYTES - len(start))
+            for kind in [kind for kind, header in pcm.HEADERS.items() if header.search(start)]:
+                _refuse_joined(file, kind, len(start), losses)
         unlisted = _after_wav_header(file, losses) if is_riff else None
         with _sound(open_file, losses) as sound:
             unlisted = unlisted if is_riff else _after_other_header(file, sound, losses)
@@ -158,12 +162,21 @@ def _after_wav_header(file: IO[bytes], losses: Losses) -> Samples | None:
         ends_s, listed_s = length / row / header.rate, header.length / row / header.rate
         losses.say(f"is cut short: it ends at {ends_s:.1f} s of {listed_s:.1f}.")
     file.seek(start + min(header.length, length))
-    if pcm.holds_another_wav(rest := file.read(HEADER_BYTES)):
-        raise HearwardError(f"{losses.label} {pcm.JOINED}")
     # Writers differ on padding an odd length, and some append an ID3 tag.
-    if length - header.length < 8 + row or re.match(rb"\0?(ID3|TAG|[\w ]{4}...\0)", rest, re.S):
+    is_tag = re.match(rb"\0?(ID3|TAG|[\w ]{4}...\0)", file.read(12), re.S)
+    is_listed = length - header.length < 8 + row or is_tag
+    # Samples that end just where the header says need not be searched.
+    _refuse_joined(file, "WAV", start + header.length * bool(is_listed and header.length <= length), losses)
+    if is_listed:
         return None
     return Samples(start, header.rate, header.channels, header.encoding)
+
+
+def _refuse_joined(file: IO[bytes], kind: str, start: int, losses: Losses) -> None:
+    joins = pcm.JoinWatch(kind, losses.label)
+    file.seek(start)
+    while data := file.read(1 << 18):
+        joins.push(data)
 
 
 def _after_other_header(file: IO[bytes], sound: soundfile.SoundFile, losses: Losses) -> Samples | None:

@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from hearward.audio import RATE
+from hearward.errors import HearwardError
 
 
 class Encoding(NamedTuple):
@@ -35,7 +36,16 @@ WAV_MARKS = (b"RIFF", b"RF64", b"BW64")
 UNKNOWN_LENGTH = 0x7F00_0000
 ARECORD_LENGTH = 1 << 31
 LONGEST_CHUNK = 1 << 24
-JOINED = "holds several WAV files end to end: give them one at a time, or join them with sox or ffmpeg."
+# How each uncompressed format begins. Each pattern opens with plain bytes, which are quick to search for.
+HEADERS = {
+    "WAV": re.compile(rb"WAVE(?<=(?:RIF[FX]|RF64|BW64)....WAVE)", re.S),
+    "W64": re.compile(rb"riff\x2e\x91\xcf\x11\xa5\xd6"),
+    "AIFF": re.compile(rb"FORM....AIF[FC]", re.S),
+    "CAF": re.compile(rb"caff\0\x01\0\0desc"),
+    "AU": re.compile(rb"\.snd\0\0......\0\0\0|dns\...\0\0.....\0\0\0", re.S),
+}
+MARK_BYTES = 16
+JOINED = "holds several {} files end to end: give them one at a time, or join them with sox or ffmpeg."
 FLOAT_HEADER = struct.Struct("<4sI4s 4sIQQQI 4sIHHIIHHH 4sII 4sI")
 MOST_RIFF_BYTES = 2**32 - 1
 
@@ -53,9 +63,21 @@ def is_wav(start: bytes) -> bool:
     return start[:4] in WAV_MARKS and start[8:12] == b"WAVE"
 
 
-def holds_another_wav(after_samples: bytes) -> bool:
-    """Whether a second file follows, as `cat` joins them. As samples, its header would shift channels."""
-    return any(is_wav(after_samples[mark.start() - 8 :][:12]) for mark in re.finditer(b"WAVE", after_samples))
+class JoinedError(HearwardError):
+    pass
+
+
+class JoinWatch:
+    """Finds a second file's header, as `cat` joins them. Taken for samples, it would shift the channels."""
+
+    def __init__(self, kind: str, label: str) -> None:
+        self._kind, self._label, self._tail = kind, label, b""
+
+    def push(self, data: bytes) -> None:
+        data = self._tail + data
+        if HEADERS[self._kind].search(data):
+            raise JoinedError(f"{self._label} {JOINED.format(self._kind)}")
+        self._tail = data[-MARK_BYTES:]
 
 
 def read_wav_header(stream: IO[bytes]) -> WavHeader | None:

@@ -12,11 +12,10 @@ from hearward.audio.files import COMPRESSED_MARK, LOSSLESS_MARK
 from hearward.audio.pcm import (
     ARECORD_LENGTH,
     ENCODINGS,
-    JOINED,
     UNKNOWN_LENGTH,
     Encoding,
+    JoinWatch,
     decode,
-    holds_another_wav,
     is_wav,
     read_wav_header,
 )
@@ -84,14 +83,16 @@ def _blocks(
     pipe: BufferedReader, start: bytes, length: float, channels: int, encoding: Encoding
 ) -> Iterator[np.ndarray]:
     row, pending = channels * encoding.width, b""
+    joins = JoinWatch("WAV", "Standard input")
     while arrived := start or pipe.read1(int(min(READ_BYTES, length))):
+        joins.push(arrived)
         start, length, pending = b"", length - len(arrived), pending + arrived
         # A pipe cuts anywhere, and a part of a row left behind would rotate the channels.
         if whole := len(pending) // row * row:
             yield decode(pending[:whole], encoding, channels)
             pending = pending[whole:]
-    if not length and holds_another_wav(pipe.read1(READ_BYTES)):
-        raise HearwardError(f"Standard input {JOINED}")
+    if not length:
+        joins.push(pipe.read1(READ_BYTES))
     if pending:
         logging.getLogger("hearward").warning(
             f"The input ended part of the way through a row of {channels} channels: check --input-channels."
