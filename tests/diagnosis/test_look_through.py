@@ -200,3 +200,8 @@ def test_one_working_microphone_is_an_error_unless_there_were_directions_before(
     assert ("too-few", None) in events_of(audio, PAIR)
     with pytest.raises(HearwardError, match="Too few microphones work"):
         events_of(audio * [1, 0], PAIR)
+
+
+@pytest.mark.parametrize(("whole", "count"), [(6, 4), (8, 4), (8, 6)])
+def test_part_of_a_ring_is_not_taken_for_a_whole_one(whole, count):
+    assert_refused(record(f"ring:{whole}:46mm", 140)[:, :count], f"ring:{count}:46mm", "part of a ring")

@@ -187,10 +187,12 @@ def _shape(setup: Setup, search: Search) -> Finding | None:
         return None
     spokes = unit_vector(np.arange(count - 1) * 360 / (count - 1))
     shapes = [
-        ("line", np.outer(range(count), [1, 0, 0])),
-        ("ring", unit_vector(np.arange(count) * 360 / count)),
+        ("a line", np.outer(range(count), [1, 0, 0])),
+        ("a ring", unit_vector(np.arange(count) * 360 / count)),
     ]
-    shapes += [("ring round a centre", np.insert(spokes, at, 0, 0)) for at in (0, count - 1) if count > 4]
+    shapes += [("a ring round a centre", np.insert(spokes, at, 0, 0)) for at in (0, count - 1) if count > 4]
+    arcs = [whole for whole in (6, 8) if 3 < count < whole]
+    shapes += [("part of a ring", unit_vector(np.arange(count) * 360 / whole)) for whole in arcs]
     alike = search.alike[np.ix_(search.order, search.order)][pairs]
 
     def unlikeness(distances_m: np.ndarray) -> float:
@@ -222,7 +224,7 @@ def _shape(setup: Setup, search: Search) -> Finding | None:
     evidence, gain, name = max(rivals, default=(0, 0, ""))
     if evidence < (BETTER_SHAPE if count > 3 else BETTER_IF_DOUBTFUL):
         return None
-    text = f"The microphones sound like a {name}, unlike these coordinates: is this the right array?"
+    text = f"The microphones sound like {name}, unlike these coordinates: is this the right array?"
     # Another order of the right array is the likelier slip.
     return Finding(gain / 1.15, Problem("misfit", (), text))
 
