@@ -216,8 +216,8 @@ def _has_last_page(open_file: Opener) -> bool:
 
 
 def _require_phases(stream: "av.AudioStream", aperture_m: float, losses: Losses) -> None:
-    least = max(bits for widest_m, bits in VORBIS_BITS_PER_S.items() if aperture_m <= widest_m)
-    least *= min(stream.rate / VORBIS_FULL_RATE, 1)
+    bits_per_s = max(bits for widest_m, bits in VORBIS_BITS_PER_S.items() if aperture_m <= widest_m)
+    least = bits_per_s * min(stream.rate / VORBIS_FULL_RATE, 1)
     if stream.codec_context.name == "vorbis" and stream.channels == 2 and 0 < (stream.bit_rate or 0) < least:
         raise HearwardError(
             f"{losses.label} is stereo Vorbis of so low a quality that the delay between its channels is "

@@ -51,7 +51,7 @@ class StftStream:
         self._old[...] = self._pending
         self._new[...] = audio
         self._pending = self._rest
-        spectra = np.empty(self._shape, np.complex64)
+        spectra: np.ndarray = np.empty(self._shape, np.complex64)
         for rows, frames, windowed in self._batches:
             np.fft.rfft(np.multiply(frames, self._window, windowed), norm="forward", out=spectra[rows])
         return spectra

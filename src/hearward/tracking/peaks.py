@@ -60,7 +60,8 @@ class PeakFinder:
             rises = values[:, 1:] > values[:, :-1]
             may_be_peak[:, 1:] &= rises
             may_be_peak[:, :-1] &= ~rises
-        peaks, flat, neighbours = [], values.ravel().data, self._neighbours
+        peaks: list[_Peak] = []
+        flat, neighbours = values.ravel().data, self._neighbours
         count = len(neighbours)
         for cell in may_be_peak.ravel().nonzero()[0].tolist():
             back, on = neighbours[cell % count]

@@ -157,7 +157,8 @@ class Tracker:
 
     def _match(self, time_s: float, peaks: list[Talker]) -> tuple[list[Track], list[Track]]:
         """Give each peak a track, nearest pairs first. Also return the present tracks that got none."""
-        unseen, gate_deg, pairs = self._present, self._settings.gate_deg, []
+        unseen, gate_deg = self._present, self._settings.gate_deg
+        pairs: list[tuple[int, Track]] = []
         owners: dict[int, Track] = {}
         is_one_each = True
         for track in unseen:
