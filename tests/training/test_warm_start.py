@@ -50,19 +50,16 @@ def test_a_sketch_is_the_published_network(arch, microphones, grid_deg):
     assert (written - expected).std() < 0.08 * expected.std((0, 1)).mean()
 
 
-def test_tuning_changes_no_output_and_teaches_the_convolutions_from_every_fourth_frame():
+def test_all_bands_at_once_as_on_a_gpu_give_what_chunks_give(monkeypatch):
     torch.manual_seed(0)
-    sketch = Sketch(parse_architecture("cnn", 4), HALF, 0.1).eval()
+    sketch, phases = Sketch(parse_architecture("cnn", 4), HALF, 0.1).eval(), torch.randn(2, 9, 4, 257)
     sketch.votes.data.normal_(std=0.02)
-    phases = torch.randn(1, 30, 4, 257, requires_grad=True)
-    fixed, sketch.tunes_convolutions = sketch(phases)[0], True
-    tuned = sketch(phases)[0]
-    torch.testing.assert_close(tuned, fixed, atol=1e-4, rtol=1e-4)
-    fixed.sum().backward()
-    assert sketch.convolutions[0].weight.grad is None
-    tuned.sum().backward()
-    assert sketch.convolutions[0].weight.grad.any()
-    assert phases.grad[0].flatten(1).any(1).nonzero().ravel().tolist() == list(range(0, 30, 4))
+    found = []
+    for rows in 200, 10**9:
+        monkeypatch.setattr("hearward.training.phase_map.sketch.CHUNK_ROWS", rows)
+        logits = sketch(phases)[0]
+        found.append((logits, *torch.autograd.grad(logits.sum(), sketch.corrections)))
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
 
 
 def test_a_sketchs_lstm_never_meets_cudnn():
@@ -108,20 +105,19 @@ def test_a_network_that_is_averaged_recursively_is_written_out_steeper(arch, ste
     torch.testing.assert_close(written, steeper * trained - lower, atol=1e-3, rtol=0)
 
 
-def test_a_gpus_recipe_grows_its_updates_and_trains_the_convolutions_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(warm_start, "ON_CPU", warm_start.ON_GPU._replace(long_sequences=2, growth=4))
-    monkeypatch.setattr(warm_start, "LONG_AFTER_FRAMES", 1000)
-    settings = phase_map_task.PhaseMapSettings("cnn-lstm", phase_map_task.TrainingSet("noise"), True)
-    task = warm_start.WarmStartTask(load_array("line:3:40mm"), settings.for_recipe(False), by_steps=True)
-    begin, seen = task.begin_step, []
-
-    def begin_and_note(frames, progress):
-        begin(frames, progress)
-        seen.append((task.frames_per_step, task.network.convolutions[0].weight.detach().clone()))
-
-    monkeypatch.setattr(task, "begin_step", begin_and_note)
-    loop.train(task, tmp_path, loop.Budget(steps=8))
-    sizes, weights = zip(*seen, strict=True)
-    assert sizes == (128, 512, 2048, 128, 128, 128, 128, 128)
-    taught, tuned = ((weights[step + 1] - weights[step]).norm() for step in (1, 4))
-    assert 0.05 * taught < tuned < 0.3 * taught
+@pytest.mark.parametrize(
+    ("has_gpu", "arch", "sizes"),
+    [
+        (False, "cnn", [128, 128, 768, 2048]),
+        (False, "cnn-lstm", [128, 128, 48 * 24, 48 * 64]),
+        (True, "cnn", [128, 1536, 4096, 4096]),
+        (True, "cnn-lstm", [128, 1536, 48 * 24, 96 * 64]),
+    ],
+)
+def test_updates_grow_further_on_a_gpu(has_gpu, arch, sizes, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    settings = phase_map_task.PhaseMapSettings(arch, phase_map_task.TrainingSet("noise")).for_recipe(False)
+    task = warm_start.WarmStartTask(load_array(PAIR), settings)
+    for frames, size in zip((0, 200_000, 1_000_000, 5_000_000), sizes, strict=True):
+        task.begin_step(frames, frames / 10_000_000)
+        assert task.frames_per_step == size

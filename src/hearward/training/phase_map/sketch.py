@@ -10,7 +10,7 @@ sketch computes the same layers, with three ties between their weights, and `net
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -37,8 +37,6 @@ BIN_HZ = RATE / 2 / (BINS - 1)
 KNOT_RAD = 0.5
 # On a CPU, frames are taken a few at a time, so that their features stay in the cache.
 CHUNK_ROWS = 16_000
-# Frames overlap, so the convolutions learn nearly as much from one in this many, at far less cost.
-TUNING_STRIDE = 4
 MEMORY_FRAMES = (8, 100)
 
 
@@ -118,8 +116,6 @@ class Sketch(nn.Module):
     def __init__(self, architecture: Architecture, grid_deg: np.ndarray, aperture_m: float) -> None:
         super().__init__()
         self.architecture, self.classes = architecture, len(grid_deg)
-        self.tunes_convolutions = False
-        """Whether they learn from the whole network's loss too, and not from the votes' alone."""
         step_deg = grid_deg[1] - grid_deg[0]
         gaps = torch.tensor(azimuth_gap_deg(grid_deg[:, None], grid_deg) / step_deg, dtype=torch.float32)
         self.register_buffer("blur", torch.exp(-0.5 * gaps**2), persistent=False)
@@ -208,14 +204,13 @@ class Sketch(nn.Module):
             .flatten(-2)
         )
 
-    def _features(self, phases: Tensor, tuning: bool = False) -> Tensor:
+    def _features(self, phases: Tensor) -> Tensor:
         """From (frames, microphones, bins) to (frames, bins, features)."""
         # With the feature maps last in memory, convolving is fastest.
         maps = self._waves(phases.diff(dim=1).unfold(1, self._differences, 1)).permute(0, 3, 1, 2)
         for layer, (length, dilation) in zip(self.convolutions, self.architecture.filters[1:], strict=True):
             weight = layer.get_parameter("weight").view(FEATURE_MAPS, length, 1, -1).permute(0, 3, 1, 2)
-            bias = layer.get_parameter("bias")
-            maps = conv2d(maps, weight, bias.detach() if tuning else bias, dilation=(dilation, 1)).relu_()
+            maps = conv2d(maps, weight, layer.get_parameter("bias"), dilation=(dilation, 1)).relu_()
         return maps.permute(0, 3, 2, 1).flatten(2)
 
     def _smoothed(self, votes: Tensor, bins: slice = slice(None)) -> tuple[Tensor, Tensor]:
@@ -236,12 +231,12 @@ class Sketch(nn.Module):
         weight, bias = self._smoothed(self.votes, bins)
         return torch.baddbmm(bias, features.transpose(0, 1), weight)
 
-    def _band_sums(self, phases: Tensor, weights: Sequence[Tensor], tuning: bool = False) -> Tensor:
-        """From (frames, microphones, bins) to (frames, bands, classes)."""
+    def _band_sums(self, phases: Tensor) -> Tensor:
+        """From (frames, microphones, bins) to (frames, bands, classes).
 
-        def features(part: Tensor) -> Tensor:
-            with torch.set_grad_enabled(tuning):
-                return self._features(part, tuning)
+        The convolutions learn from the votes alone, which spares most of an update's cost.
+        """
+        features = torch.no_grad()(self._features)
 
         def in_chunks(band: Tensor) -> Iterable[Tensor]:
             return map(features, band.split(max(CHUNK_ROWS // band[0].numel(), 1)))
@@ -251,22 +246,12 @@ class Sketch(nn.Module):
             bands = map(in_chunks, phases.split(self._band_bins, 2))
         else:
             bands = zip(features(phases).split(self._band_bins, 1))
+        weights, biases = (each.split(self._band_bins) for each in self._vote_weights())
         sums = [
-            torch.cat([chunk.flatten(1) @ weight for chunk in band])
-            for band, weight in zip(bands, weights, strict=True)
+            torch.cat([chunk.flatten(1) @ weight.flatten(0, 1) for chunk in band]).float() + bias.sum(0)
+            for band, weight, bias in zip(bands, weights, biases, strict=True)
         ]
-        return torch.stack(sums, 1).float()
-
-    def _summed_votes(self, phases: Tensor) -> Tensor:
-        weight, bias = (each.split(self._band_bins) for each in self._vote_weights())
-        weights = [each.flatten(0, 1) for each in weight]
-        if self.tunes_convolutions and torch.is_grad_enabled() and len(phases) >= TUNING_STRIDE:
-            sums = phases.new_empty(len(phases), len(weights), self.classes)
-            for first in range(TUNING_STRIDE):
-                sums[first::TUNING_STRIDE] = self._band_sums(phases[first::TUNING_STRIDE], weights, not first)
-        else:
-            sums = self._band_sums(phases, weights)
-        return sums + torch.stack([each.sum(0)[0] for each in bias])
+        return torch.stack(sums, 1)
 
     def forward(
         self, phases: Tensor, state: Tensor | None = None, bins: slice | None = None
@@ -277,7 +262,7 @@ class Sketch(nn.Module):
             state = phases.new_zeros(scenes, *self.state_shape)
         if bins:
             return self.bin_logits(phases.flatten(0, 1), bins), state
-        features = self.level(self._summed_votes(phases.flatten(0, 1))).reshape(scenes, frames, -1)
+        features = self.level(self._band_sums(phases.flatten(0, 1))).reshape(scenes, frames, -1)
         features = pad(features, (0, HIDDEN - features.shape[2]))
         if self.across_bands:
             features = linear(features, *self.across_bands())

@@ -30,7 +30,7 @@ SEQUENCES = 48
 SHORT_FRAMES, LONG_FRAMES, LONG_AFTER_FRAMES = 24, 64, 2_000_000
 # Adam's rates, by the last part of a parameter's name. Muon trains the convolutions' weights.
 RATES = {"votes": 1e-2, "corrections": 6e-3, "shared": 6e-3, "own": 4e-5, "own_bias": 2e-4}
-OTHER_RATE, CONVOLUTION_RATE, TUNING_RATE = 5e-3, 1e-2, 1.5e-3
+OTHER_RATE, CONVOLUTION_RATE = 5e-3, 1e-2
 # Most single frames say little, and give every class a floor that swamps a running average. So a network
 # that is averaged that way is written out with steeper and lower logits, which favours its sure frames.
 STEEPER, LOWER = 2, 1
@@ -46,11 +46,10 @@ class Scale(NamedTuple):
     vote_frames: int
     still_frames: int
     long_sequences: int
-    tunes_convolutions: bool
 
 
-ON_CPU = Scale(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, SEQUENCES, False)
-ON_GPU = Scale(8e-3, 512, 2048, 4096, 96, True)
+ON_CPU = Scale(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, SEQUENCES)
+ON_GPU = Scale(8e-3, 512, 2048, 4096, 96)
 
 
 class WarmStartTask(PhaseMapTask):
@@ -101,21 +100,11 @@ class WarmStartTask(PhaseMapTask):
                 groups.setdefault(RATES.get(name.rpartition(".")[2], OTHER_RATE), []).append(values)
         rates = [{"params": each, "lr": rate} for rate, each in groups.items()]
         adam = torch.optim.Adam(rates, betas=(0.9, 0.98), eps=1e-10, fused=True)
-        if not matrices:
-            return [adam]
-        muon = torch.optim.Muon(matrices, CONVOLUTION_RATE, weight_decay=0.01)
-        muon.register_step_pre_hook(self._slow_for_tuning)
-        return [adam, muon]
-
-    def _slow_for_tuning(self, muon: torch.optim.Optimizer, *_: Any) -> None:
-        """The loop sets the rate anew before each update."""
-        if not self._is_voting:
-            muon.param_groups[0]["lr"] *= TUNING_RATE / CONVOLUTION_RATE
+        return [adam, torch.optim.Muon(matrices, CONVOLUTION_RATE, weight_decay=0.01)] if matrices else [adam]
 
     def begin_step(self, frames: int, progress: float) -> None:
         self._choose_sizes(frames)
         self._is_voting = progress < self._votes_share
-        self.network.tunes_convolutions = self._scale.tunes_convolutions and frames >= LONG_AFTER_FRAMES
         vote_frames = self._grown(frames, VOTE_FRAMES, self._scale.vote_frames)
         self.frames_per_step = vote_frames if self._is_voting else self._batch_frames
 
