@@ -1,7 +1,7 @@
 """The post-filter's network. It starts as the untrained post-filter, and learns a correction to it.
 
-Cells are taken in bands of 8. One LSTM follows the whole spectrum, and another, whose weights all bands
-share, follows each band. What they know then sets a small function that each cell applies to its own clues.
+Cells are taken in bands of 8. One LSTM follows the whole spectrum, and another, whose weights they all
+share, follows each pair of bands. What they know sets a small function that each cell applies to its clues.
 """
 
 from typing import NamedTuple
@@ -13,9 +13,10 @@ from hearward.separation.cells import CELLS
 from hearward.separation.clues import CELL_CLUES, FRAME_CLUES, LOG_SCALE
 
 BANDS = 32
-WHOLE_STATE, BAND_STATE = (2, 64), (2, BANDS, 40)
+WHOLE_STATE, BAND_STATE = (2, 48), (2, BANDS // 2, 32)
 BAND_CELLS = CELLS // BANDS
-BAND_WIDTH, SUMMARY_WIDTH, CELL_WIDTH = 48, 8, 12
+# ONNX Runtime works on 16 outputs at a time, so a width just over a multiple of that wastes time.
+BAND_WIDTH, SUMMARY_WIDTH, CELL_WIDTH = 32, 8, 12
 # A beam passes some frequencies too weakly, so a gain may be over 1.
 MOST_GAIN = 1.5
 
@@ -34,23 +35,21 @@ class Carried(NamedTuple):
 class PostFilterNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        whole, band = WHOLE_STATE[-1], BAND_STATE[-1]
+        whole, pair = WHOLE_STATE[-1], BAND_STATE[-1]
         self.read_band = nn.Linear(BAND_CELLS * CELL_CLUES, BAND_WIDTH)
         self.read_frame = nn.Linear(FRAME_CLUES, BAND_WIDTH, bias=False)
         self.band_biases = nn.Parameter(torch.zeros(BANDS, BAND_WIDTH))
         self.summarise = nn.Linear(BAND_WIDTH, SUMMARY_WIDTH)
         self.follow_whole = nn.LSTM(BANDS * SUMMARY_WIDTH, whole)
         self.hand_out = nn.Linear(whole, BANDS * SUMMARY_WIDTH)
-        self.mix = nn.Linear(BAND_WIDTH + 4 * SUMMARY_WIDTH, band)
-        self.follow_band = nn.LSTM(band, band)
-        self.join = nn.Linear(2 * band, band)
-        self.read_cell = nn.Linear(CELL_CLUES, CELL_WIDTH)
-        self.set_thresholds = nn.Linear(band, CELL_WIDTH)
-        self.set_weights = nn.Linear(band, CELL_WIDTH)
-        self.set_offsets = nn.Linear(band, BAND_CELLS)
-        for layer in self.set_weights, self.set_offsets:
-            nn.init.zeros_(layer.weight)
-            nn.init.zeros_(layer.bias)
+        self.mix = nn.Linear(BAND_WIDTH + 4 * SUMMARY_WIDTH, BAND_WIDTH)
+        self.follow_band = nn.LSTM(2 * BAND_WIDTH, pair)
+        self.join = nn.Linear(BAND_WIDTH + pair // 2, BAND_WIDTH)
+        self.read_cell = nn.Linear(CELL_CLUES, CELL_WIDTH, bias=False)
+        # A threshold and a weight for each of a cell's hinges, and an offset for each cell.
+        self.set_cells = nn.Linear(BAND_WIDTH, 2 * CELL_WIDTH + BAND_CELLS)
+        nn.init.zeros_(self.set_cells.weight[CELL_WIDTH:])
+        nn.init.zeros_(self.set_cells.bias)
 
     def forward(
         self, cell_clues: Tensor, frame_clues: Tensor, whole: Tensor, bands: Tensor
@@ -77,9 +76,9 @@ class PostFilterNetwork(nn.Module):
         above = torch.cat([summaries[:, 1:], summaries[:, -1:]], 1).reshape(-1, SUMMARY_WIDTH)
         mixed = self.mix(torch.cat([heard, context, context * summary, below, above], -1)).relu()
         followed, bands = _follow(
-            self.follow_band, mixed.reshape(frames, -1, BAND_STATE[-1]), bands.transpose(0, 1).flatten(1, 2)
+            self.follow_band, mixed.reshape(frames, -1, 2 * BAND_WIDTH), bands.transpose(0, 1).flatten(1, 2)
         )
-        known = self.join(torch.cat([mixed, followed.reshape(-1, BAND_STATE[-1])], -1)).relu()
+        known = self.join(torch.cat([mixed, followed.reshape(-1, BAND_STATE[-1] // 2)], -1)).relu()
         corrections = self._corrections(cells, known).reshape(frames, tracks, CELLS).transpose(0, 1)
         untrained = torch.exp(cell_clues[:, :, 0].float() * (LOG_SCALE / 2))
         logits = corrections + torch.log(untrained / (MOST_GAIN - untrained))
@@ -88,9 +87,9 @@ class PostFilterNetwork(nn.Module):
 
     def _corrections(self, cells: Tensor, known: Tensor) -> Tensor:
         """The rows become the last axis, so that what a band's cells share is repeated in long runs."""
-        thresholds = self.set_thresholds(known).T + self.read_cell.bias[:, None].to(known.dtype)
+        thresholds, weights, offsets = self.set_cells(known).T.split([CELL_WIDTH, CELL_WIDTH, BAND_CELLS])
         hinges = (self.read_cell.weight @ cells.T.reshape(BAND_CELLS, CELL_CLUES, -1) + thresholds).relu()
-        return (hinges * self.set_weights(known).T).sum(1).T + self.set_offsets(known)
+        return ((hinges * weights).sum(1) + offsets).T
 
 
 def _follow(lstm: nn.LSTM, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:

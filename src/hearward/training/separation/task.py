@@ -24,7 +24,7 @@ from hearward.training.separation.examples import FRAME, THIRD_OCTAVES, draw_exa
 from hearward.training.separation.network import Carried, PostFilterNetwork
 from hearward.training.task import Task
 
-SCENES, SCENES_PER_VALIDATION_SCENE = 600, 25
+SCENES, SCENES_PER_VALIDATION_SCENE = 1500, 25
 LONGEST_PAUSE_S = 0.2
 CROPS, CROP_FRAMES = 10, 48
 VALIDATION_PIECES = 16
