@@ -14,7 +14,6 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
 from validation import SETTLING_S, arguments
 
 from hearward import Locator
@@ -25,12 +24,13 @@ from hearward.scoring import Timeline, measure, total
 from hearward.simulation.corpus import read_span
 from hearward.simulation.random_arrays import random_array
 from hearward.simulation.random_scenes import Odds, other_source, random_scene
+from hearward.simulation.sounding import sounding_spans_s
 from hearward.simulation.waveform import Sounds, render
 
 SCENE_S, START_S, END_S = 5.0, 0.6, 4.3
 ODDS = Odds(talkers=(1,), snr_db=(10, 30), realistic=True)
 KINDS = "noise", "noise", "noise", "noise and talker", "claps", "alarm", "talker", "nothing"
-CLAPS, BLOCK = 4, 256
+CLAPS = 4
 SAMPLES = round((END_S - START_S) * RATE)
 
 
@@ -88,10 +88,7 @@ def truth_of(array, scene, times_s):
     """The sources that sound at those of the times that are clear of a change."""
     directions, clear = np.full((len(times_s), len(scene.turns), 3), np.nan), times_s > 0
     for source, turn in enumerate(scene.turns):
-        power = np.square(turn.dry[: SAMPLES // BLOCK * BLOCK]).reshape(-1, BLOCK).mean(1)
-        loud = np.pad(power > 0.01 * np.sort(power)[-len(power) // 10 :].mean(), 20)
-        sounding = ndimage.binary_closing(loud, np.ones(round(0.2 * RATE / BLOCK)))
-        changes_s = START_S + (np.flatnonzero(np.diff(sounding)) - 19) * BLOCK / RATE
+        changes_s = START_S + np.ravel(sounding_spans_s(turn.dry))
         since_s = times_s[:, None] - changes_s
         directions[(since_s >= 0).sum(1) % 2 == 1, source] = unit(turn)
         clear &= ~((since_s >= 0) & (since_s < SETTLING_S)).any(1)

@@ -1,7 +1,5 @@
 """`sounds="any"`, in pyroomacoustics' rooms."""
 
-from pathlib import Path
-
 import numpy as np
 import pyroomacoustics as pra
 import pytest
@@ -72,7 +70,6 @@ def test_live_blocks_give_the_frames_of_a_file_and_noise_from_nowhere_gives_none
     [
         ({"sounds": "all"}, "'speech' or 'any'"),
         ({"sounds": "any", "method": "srp-phat"}, "cannot tell speech"),
-        ({"sounds": "any", "model": Path(__file__).parents[1] / "stored" / "format1"}, "format 1"),
     ],
 )
 def test_what_cannot_mark_speech_is_refused(options, cause):

@@ -84,7 +84,7 @@ def test_a_cell_s_fit_is_the_whitened_beam_s_share_of_its_coherence(microphones,
     fits = (
         beams / (waves.conj() @ whitener * waves).sum(1).real / np.trace(whitener @ cell @ cell.conj().T).real
     )
-    np.testing.assert_allclose(cells.fits[band, 0] / FIT_SCALE, fits - fits.mean(), atol=0.01 * np.ptp(fits))
+    np.testing.assert_allclose(cells.fits[0, band] / FIT_SCALE, fits - fits.mean(), atol=0.01 * np.ptp(fits))
 
 
 @pytest.mark.parametrize("axis_deg", [0, 17, 101])

@@ -7,6 +7,7 @@ from hearward.directions import unit_vector
 from hearward.methods.steering import GRID_DEG, STFT
 from hearward.simulation.room import Room
 from hearward.simulation.scene import Scene, ScriptedTurn
+from hearward.simulation.sounding import sounding_turns
 from hearward.simulation.waveform import Sounds
 from hearward.training.steered.rooms import SAMPLES, KeptRooms, draw_room, mix, nearest_talker
 
@@ -23,6 +24,23 @@ def test_the_truth_marks_the_talker_and_its_mirror_image_while_it_talks(array, p
     before, during, after = nearest_talker(array, scene, np.array([0.49, 0.7, 1.01]))[0, 0]
     assert GRID_DEG[during < 1].tolist() == peaks_deg
     assert before.min() == after.min() == 180
+
+
+def test_a_clock_counts_only_while_it_ticks_and_a_motor_throughout():
+    hiss, times_s = np.random.default_rng(0).normal(size=48_000), np.arange(48_000) / 16_000
+    clock, motor = (ScriptedTurn(0, 1, 4, (1, 0, 0), dry=hiss * gain) for gain in (times_s % 1 < 0.01, 1))
+    spans_s = [[(each.start_s, each.end_s) for each in sounding_turns(turn)] for turn in (clock, motor)]
+    np.testing.assert_allclose(spans_s[0], [(1, 1.12), (2, 2.12), (3, 3.12)], atol=0.017)
+    np.testing.assert_allclose(spans_s[1], [(1, 4)], atol=0.017)
+
+
+def test_rooms_for_any_sound_label_each_source_while_it_is_loud(voice_folder):
+    room = draw_room(np.random.default_rng(1), Sounds.load(voice_folder), load_array("ring:3:40mm"), True)
+    assert not room["parts"][6:8].any()
+    powers = room["parts"][:6, 0, : 352 * 256].float().reshape(6, 352, 256).square().mean(2)
+    is_labelled = room["truth"][:, 0].amin(2) < 180
+    # The truth lags by two frames.
+    assert powers[:, :-2][is_labelled[:, 2:]].mean() > 5 * powers[:, :-2][~is_labelled[:, 2:]].mean()
 
 
 @pytest.mark.parametrize("plan", range(3))
@@ -64,9 +82,9 @@ def test_picks_are_of_one_ring_count_in_its_share_and_of_the_newest_rooms_that_f
     for number in range(25):
         rings = 3 if number % 5 else 1
         kept.add(
-            {"parts": torch.full((100,), number), "ring_moments": torch.zeros(2, rings, dtype=torch.int8)}
+            {"parts": torch.full((100,), number), "steering": torch.zeros(2, 1, rings, dtype=torch.int8)}
         )
     picks = [kept.pick(rng, 4) for _ in range(20)]
-    counts = [{each["ring_moments"].shape[1] for each in pick} for pick in picks]
+    counts = [{each["steering"].shape[2] for each in pick} for pick in picks]
     assert (counts.count({1}), counts.count({3})) == (4, 16)
     assert {int(each["parts"][0]) for pick in picks for each in pick} == set(range(15, 25))

@@ -24,6 +24,7 @@ PAIR = load_array("line:2:80mm")
 def quick(monkeypatch):
     monkeypatch.setattr(steered, "VALIDATION_PIECES", 1)
     monkeypatch.setattr(steered, "random_array", lambda rng: PAIR)
+    monkeypatch.setattr(steered, "BODY_CHANCE", 0)
 
 
 def new_task(speech, **settings):
@@ -54,6 +55,20 @@ def test_training_on_from_the_default_model_stays_near_it_and_is_for_any_array(v
     assert 0.2 < Locator("ring:6:40mm", model=tmp_path).method.threshold < 0.75
 
 
+def test_a_model_trained_for_any_sound_finds_the_other_sounds_and_is_never_asked_for_talkers(
+    voice_folder, tmp_path
+):
+    train(new_task(voice_folder, start=DEFAULT_MODEL, sounds="any"), tmp_path, Budget(steps=1))
+    with pytest.raises(HearwardError, match="ask for any sound"):
+        Locator(PAIR, model=tmp_path)
+    spectra = np.random.default_rng(0).normal(size=(40, 1, 514)).astype("f4").view("c8").repeat(2, 1)
+    own, shipped = (
+        Locator(PAIR, model=model, sounds="any").method.push(spectra) for model in (tmp_path, None)
+    )
+    np.testing.assert_array_equal(own.values, shipped.values)
+    assert own.others[:, 0].max() < shipped.others[:, 0].max() - 0.3
+
+
 def test_a_checkpoint_of_format_1_resumes(voice_folder, tmp_path):
     out, task = shutil.copytree(FORMAT_1, tmp_path / "run"), new_task(voice_folder)
     task.network = SteeredNetwork(NARROW)
@@ -70,7 +85,7 @@ def test_an_update_reads_no_value_and_copies_nothing_from_the_host_as_a_cuda_gra
     batch = torch.utils._pytree.tree_map(
         lambda each: each[:4].to("meta") if each.shape[0] == 160 else each.to("meta"), batch
     )
-    batch = batch._replace(cells=batch.cells._replace(fits=batch.cells.fits[:, :4]))
+    batch = batch._replace(cells=batch.cells._replace(fits=batch.cells.fits[:4]))
     network = task.network.to("meta")
     Judged(network)(batch, network.first_state(2))[0].backward()
     assert all(each.grad is not None for each in network.parameters())

@@ -99,6 +99,9 @@ def command(
     cuda_graphs: Annotated[
         bool, Option("--cuda-graphs", help="Replay steered's updates from CUDA graphs, on one GPU.")
     ] = False,
+    sounds: Annotated[
+        Literal["speech", "any"], for_sound(None, "What steered learns to locate: talkers, or any sound.")
+    ] = "speech",
     workers: RoomWorkers = 0,
     seed: Seed = 0,
 ) -> None:
@@ -113,15 +116,15 @@ def command(
 
     microphones = None if array is None else load_array(array, channels, scale=scale)
     folders, budget = jobs.SpeechFolders.find(speech, valid_speech), Budget(steps, minutes, frames)
-    if (start_from or cuda_graphs) and arch != "steered":
-        raise HearwardError(f"--start-from and --cuda-graphs are for steered, not for {arch}.")
+    if (start_from or cuda_graphs or sounds == "any") and arch != "steered":
+        raise HearwardError(f"--start-from, --cuda-graphs and --sounds are for steered, not for {arch}.")
     if arch in ("steered", "post-filter"):
         for_papers = sources, white_noise, always_two, half_circle, sequence_frames, short_run, as_published
         if any(for_papers) or (batch_frames and arch != "steered"):
             raise HearwardError(f"The options for the papers' networks do not apply to {arch}.")
         if arch == "steered":
             start = DEFAULT_MODEL if start_from == Path("default") else start_from
-            steered = SteeredSettings(microphones, start, batch_frames, seed, cuda_graphs)
+            steered = SteeredSettings(microphones, start, batch_frames, seed, cuda_graphs, sounds)
             jobs.train_steered(steered, folders, noise, out, budget, workers)
         elif microphones:
             raise HearwardError("The post-filter works for any array: leave out --array.")

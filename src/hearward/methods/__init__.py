@@ -43,6 +43,10 @@ def open_method(
     try:
         description.check()
         description.check_array(array)
+        if description.sounds == "any" and sounds != "any":
+            raise HearwardError(
+                f"The model in {folder} locates any sound, and would call each a talker: ask for any sound."
+            )
         opened = resolve_name(ANY_SOUND if sounds == "any" else FAMILIES[description.family])(
             array, folder, description
         )

@@ -20,6 +20,7 @@ GRAPH_FILE = "model.onnx"
 STEP_FILE = "step.onnx"
 DESCRIPTION_FILE = "model.json"
 DEFAULT_MODEL = Path(__file__).parents[1] / "models" / "steered"
+ANY_SOUND_MODEL = DEFAULT_MODEL.with_name("any-sound")
 # A graph's output `next_x` is its input `x` in the next call. Each starts as zeros.
 NEXT = "next_"
 SAME_POSITION_M = 0.001
@@ -49,6 +50,11 @@ class Description:
     """What else the family needs to run the graph."""
     training: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+
+    @property
+    def sounds(self) -> str:
+        """What the model has learned to locate: `speech`, or `any` sound."""
+        return self.training.get("sounds", "speech")
 
     def check(self) -> None:
         """Raise a ValueError for a field that no model can have."""

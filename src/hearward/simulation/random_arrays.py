@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from hearward.arrays import MicArray
-from hearward.directions import turned, unit_vector
+from hearward.directions import even_directions, turned, unit_vector
 
 CLOSEST_M = 0.008
 
@@ -32,6 +32,34 @@ def random_array(rng: np.random.Generator) -> MicArray:
         points = Rotation.from_euler("x", tilt_deg, degrees=True).apply(points)
     points = turned(points, rng.uniform(0, 360))
     return MicArray(points - points.mean(0), "random")
+
+
+def random_body(rng: np.random.Generator) -> MicArray:
+    """Microphones on a rigid sphere: a head's two ears, a ring round it, or anywhere."""
+    kind, radius_m = rng.choice(3, p=[0.5, 0.25, 0.25]), log_uniform(rng, 0.035, 0.13)
+    if kind == 0:
+        outward, radius_m = unit_vector([0, 180]), rng.uniform(0.06, 0.105)
+    elif kind == 1:
+        count = int(rng.choice([3, 4, 4, 6, 8]))
+        outward = unit_vector(np.arange(count) * 360 / count, rng.choice([0, rng.uniform(0, 60)]))
+    else:
+        outward = even_directions(40)[rng.choice(40, rng.choice([4, 4, 6, 8, 12]), replace=False)]
+    return MicArray(turned(radius_m * outward, rng.uniform(0, 360)), "random", sphere_radius_m=radius_m)
+
+
+def as_built(rng: np.random.Generator, body: MicArray) -> MicArray:
+    """What a sphere that is described so may really be. Ears lie behind a head's middle, and below it."""
+    assert body.sphere_radius_m
+    radius_m, outward = (
+        body.sphere_radius_m * (1 + rng.normal(0.01, 0.03)),
+        body.positions_m / body.sphere_radius_m,
+    )
+    outward = outward + rng.normal(0, rng.uniform(0, 0.03), outward.shape)
+    if len(body) == 2:
+        outward += rng.normal(0, 0.12) * body.front + [0, 0, rng.normal(0, 0.12)]
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    gains_db = rng.normal(0, rng.choice([0.5, 1.5, 5], p=[0.5, 0.35, 0.15]), len(body))
+    return MicArray(radius_m * outward, body.name, sphere_radius_m=radius_m, gains_db=gains_db)
 
 
 def _count(rng: np.random.Generator, usual: list[int]) -> int:

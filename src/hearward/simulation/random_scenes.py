@@ -7,7 +7,7 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.directions import azimuth_gap_deg, azimuth_of, turned, unit_vector
 from hearward.simulation.markov import active_spans, markov_activity
-from hearward.simulation.random_arrays import log_uniform
+from hearward.simulation.random_arrays import as_built, log_uniform
 from hearward.simulation.room import Room
 from hearward.simulation.scene import Flaws, Scene, ScriptedTurn, Sound
 
@@ -38,6 +38,8 @@ class Odds:
     walking: float = 0.0
     other_source: float = 0.0
     """The chance of a source that is not speech."""
+    rough_bodies: bool = False
+    """Whether an array on a sphere is only roughly what it is said to be."""
     realistic: bool = False
     """Varied voices, noises and heights; imperfect microphones; tables and walls nearby."""
 
@@ -123,7 +125,7 @@ def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, od
         0, rng.uniform(0, 0.001), array.centred_m.shape
     )
     wall_losses = rng.lognormal(0, rng.uniform(0, 0.9), 6) * [1, 1, 1, 1, 1, rng.uniform(1, 3)]
-    return replace(
+    scene = replace(
         scene,
         positions_m=positions_m,
         room=replace(
@@ -139,6 +141,9 @@ def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, od
         varied_voices=True,
         flaws=_flaws(rng, array),
     )
+    if odds.rough_bodies and array.sphere_radius_m:
+        return replace(scene, array=as_built(rng, array), flaws=replace(scene.flaws, rough_body=True))
+    return scene
 
 
 def snrs_db(rng: np.random.Generator, odds: Odds, count: int) -> np.ndarray:

@@ -68,7 +68,7 @@ def impulse_response(
     `facing` radiates like a voice. `solid` puts the microphones on a rigid body, and `casing` is how
     strongly their mounts echo the treble. `tail` is diffuse white noise for these microphones, at least as
     long as the response, for callers who want to draw it only once. If the microphones are those of an
-    `array`, turned by `yaw_deg`, its body, gains and delays take the place of `solid` and `casing`.
+    `array`, turned by `yaw_deg`, its body, gains and delays take the place of `solid`.
     """
     # Measured rooms are played without Numba, which this needs.
     from hearward.simulation.images import SAMPLES_PER_M, add_images, join_bands
@@ -100,7 +100,7 @@ def impulse_response(
     )
     if body and arrivals:
         images_m, gains = np.hsplit(np.array(arrivals), [3])
-        add_through_body(bands, body, turned(images_m, -yaw_deg), gains)
+        add_through_body(bands, body, turned(images_m, -yaw_deg), gains, casing, rng)
     start = int(np.ceil(reach_m * SAMPLES_PER_M - 1e-6))
     if start < samples:
         if tail is None:

@@ -17,7 +17,7 @@ from hearward.training.separation.task import PostFilterTask
 from hearward.training.steered.task import SteeredSettings, SteeredTask
 
 STEERED_MINUTES, FINE_TUNING_MINUTES, WARM_START_MINUTES = 110, 10, 30
-POST_FILTER_STEPS = 5900
+POST_FILTER_STEPS = 7500
 
 log = logging.getLogger("hearward")
 

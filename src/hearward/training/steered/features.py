@@ -84,7 +84,7 @@ class Tables(NamedTuple):
 
 class Cells(NamedTuple):
     fits: Tensor
-    """(bands, rows, rings * azimuths), each less its mean over directions, and times `FIT_SCALE`."""
+    """(rows, bands, rings * azimuths), each less its mean over directions, and times `FIT_SCALE`."""
     levels: Tensor
     """Log powers, for each of the step's frames."""
     bin_shares: Tensor
@@ -120,10 +120,9 @@ def observe(strips: Tensor, tables: Tables) -> Cells:
 
 def joined(each: Sequence[Cells]) -> Cells:
     """The streams of several arrays, which have the same number of rings, as one batch."""
-    fits = torch.cat([cells.fits for cells in each], 2)
-    heard = [torch.cat(kind, 1) for kind in zip(*(cells[1:5] for cells in each), strict=True)]
-    tables = ([table.expand(cells.fits.shape[2], -1, -1) for table in cells[5:]] for cells in each)
-    return Cells(fits, *heard, *map(torch.cat, zip(*tables, strict=True)))
+    heard = [torch.cat(kind, 1) for kind in zip(*(cells[:5] for cells in each), strict=True)]
+    tables = ([table.expand(cells.fits.shape[1], -1, -1) for table in cells[5:]] for cells in each)
+    return Cells(*heard, *map(torch.cat, zip(*tables, strict=True)))
 
 
 def _coherence(strips: Tensor) -> Tensor:
@@ -146,8 +145,8 @@ def _steer(coherence: Tensor, tables: Tables, microphones: int) -> tuple[Tensor,
     sums = band_sums(coherence, torch.cat([tables.sums, tables.caps], 2) / FIT_SCALE)
     sums = sums.maximum(kept("least_sums") / FIT_SCALE)
     trace = sums[..., :1, :]
-    fits = per_band(bands_first(coherence / reshaped(trace, 2, BANDS, 1)), tables.steering)
-    peak = reshaped(rows_first(fits.amax(-1, keepdim=True)), 2, 1, BANDS)
+    fits = rows_first(per_band(bands_first(coherence / reshaped(trace, 2, BANDS, 1)), tables.steering))
+    peak = fits.amax(-1).unsqueeze(-2)
     kinds = torch.cat([peak, (coherence * coherence).sum(-1).unsqueeze(-2), trace, sums / trace], -2)
     # The mean square of the coherences between different microphones.
     likeness = (kept("likeness_squares") - microphones * kept("likeness_ones")) / (

@@ -22,7 +22,7 @@ from hearward.training.steered.layers import combined, rows_of
 from hearward.training.steered.network import Estimate, State, SteeredNetwork, Widths
 
 TABLE_NAMES = ("mirror_mean", *Tables._fields)
-OUTPUTS = ["scores", "elevation_deg", "doubt", "leanings", "fits"]
+OUTPUTS = ["scores", "elevation_deg", "doubt", "leanings"]
 # A bump is measured against the highest one this many azimuths to either side.
 REACH = 2
 
@@ -56,7 +56,7 @@ class Streaming(nn.Module):
             leanings,
         )
         flat = (each if each.ndim == 2 else each.reshape(-1, int(each.shape[-1])) for each in rows)
-        return *flat, cells.fits, *state
+        return *flat, *state
 
 
 def load_network(folder: Path) -> SteeredNetwork:

@@ -44,12 +44,10 @@ from hearward.training.steered.layers import (
     Memory,
     Neighbours,
     Overview,
-    bands_first,
     combined,
     dense,
     latest,
     reshaped,
-    rows_first,
 )
 
 DECAYS = len(MEAN_DECAYS)
@@ -193,7 +191,7 @@ class SteeredNetwork(nn.Module):
     def _first_look(self, cells: Cells, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """The sharpened maps, and each sector's evidence from them."""
         trust, sharpness = _shares(self.first_trust, hidden, self.widths.first_sums)
-        sharp = rows_first(torch.softmax(cells.fits * bands_first(torch.exp(3.5 * sharpness)), -1))
+        sharp = torch.softmax(cells.fits * torch.exp(3.5 * sharpness), -1)
         mass = trust.transpose(-2, -1) @ sharp @ _over_rings(cells, 0)
         layer, sums = self.first_evidence, (mass / (mass + 0.5).sqrt()).transpose(-2, -1)
         bias = _place(self.first_place, cells) + layer.bias
@@ -214,7 +212,7 @@ class SteeredNetwork(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each sector's evidence, and the mass and first moment over the rings, which give the elevation."""
         count, layer = self.widths.second_sums, self.second_evidence
-        sums, plain = trust.transpose(-2, -1) @ sharp, plain_trust.transpose(-2, -1) @ rows_first(cells.fits)
+        sums, plain = trust.transpose(-2, -1) @ sharp, plain_trust.transpose(-2, -1) @ cells.fits
         mass, lift = sums @ _over_rings(cells, 0), sums @ _over_rings(cells, 1)
         plain = reshaped(plain, 2, count, cells.ring_moments.shape[-1], AZIMUTHS).amax(-2)
         root = (mass + 0.5).sqrt()

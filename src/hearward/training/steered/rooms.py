@@ -22,7 +22,8 @@ from hearward.simulation.random_scenes import (
     random_scene,
     snrs_db,
 )
-from hearward.simulation.scene import Scene
+from hearward.simulation.scene import Scene, Sound
+from hearward.simulation.sounding import sounding_turns
 from hearward.simulation.waveform import Sounds, Stage
 from hearward.training.steered.features import TUNING
 
@@ -32,15 +33,17 @@ SAMPLES = (FRAMES - 1) * STFT.hop + STFT.size
 # Each part starts up to this many frames in. More would undo the scene's keeping its talkers apart.
 SLACK_FRAMES = 32
 TALKERS, OTHER_SOURCES, DIFFUSE_NOISES = 6, 2, 2
-CROWDED = replace(REAL_WORLD, talkers=(0,) * TALKERS + (1,), other_source=0)
+CROWDED = replace(REAL_WORLD, talkers=(0,) * TALKERS + (1,), other_source=0, rough_bodies=True)
+# Machines run for longer than people talk.
+ANY_SOUNDS = replace(CROWDED, turn_s=5, brisk=0.1, walking=0.08)
 # Many mixes have no talker, since those teach what is not a voice.
-TALKER_ODDS = np.array([14, 25, 34, 23, 4]) / 100
+TALKER_ODDS, SOUND_ODDS = np.array([[14, 25, 34, 23, 4], [14, 44, 32, 9, 1]]) / 100
 MOST_TALKERS = len(TALKER_ODDS) - 1
 MUTED_CHANCE = 0.03
 # Truth lags by the sound's travel and half a window: nothing can be known sooner.
 TRUTH_LAG_S = 0.04
 NO_TALKER_DEG = 180.0
-PLANS = 256
+PLANS = 1024
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 WORD = 4  # samples in 64 bits
 
@@ -58,27 +61,30 @@ class Mixes(NamedTuple):
 
 
 class KeptRooms:
-    """The newest rooms. One pick's arrays all have the same number of rings, so they make one batch."""
+    """The newest rooms. One pick's arrays all have the same number of directions, so they make one batch."""
 
     def __init__(self, most_bytes: int) -> None:
         self._rooms: deque[RoomParts] = deque()
-        self._rings: deque[int] = deque()
+        self._sizes: deque[int] = deque()
         self._free_bytes = most_bytes
         self._turn = 0.0
+
+    def __len__(self) -> int:
+        return len(self._rooms)
 
     def add(self, room: RoomParts) -> None:
         self._free_bytes -= _bytes(room)
         while self._rooms and self._free_bytes < 0:
             self._free_bytes += _bytes(self._rooms.popleft())
-            self._rings.popleft()
+            self._sizes.popleft()
         self._rooms.append(room)
-        self._rings.append(room["ring_moments"].shape[1])
+        self._sizes.append(room["steering"].shape[2])
 
     def pick(self, rng: np.random.Generator, count: int) -> list[RoomParts]:
         # Steps of the golden ratio give each number its share of any few picks, as chance would not.
         self._turn = (self._turn + GOLDEN_RATIO) % 1
-        rings = np.array(self._rings)
-        alike = np.flatnonzero(rings == np.sort(rings)[int(self._turn * len(rings))])
+        sizes = np.array(self._sizes)
+        alike = np.flatnonzero(sizes == np.sort(sizes)[int(self._turn * len(sizes))])
         return [self._rooms[index] for index in np.resize(rng.permutation(alike), count)]
 
 
@@ -98,29 +104,54 @@ def nearest_talker(array: MicArray, scene: Scene, times_s: np.ndarray) -> np.nda
     return np.stack([gaps_deg.min(0), elevation_deg], 1, dtype=np.float32)
 
 
-def draw_room(rng: np.random.Generator, sounds: Sounds, array: MicArray) -> RoomParts:
+def draw_room(
+    rng: np.random.Generator, sounds: Sounds, array: MicArray, any_sound: bool = False
+) -> RoomParts:
+    """With `any_sound`, most of the talkers make other sounds, and those are the truth."""
     duration_s = (SAMPLES + SLACK_FRAMES * STFT.hop) / STFT.rate
-    scene = random_scene(rng, array, duration_s, CROWDED)
+    scene = truly = random_scene(rng, array, duration_s, ANY_SOUNDS if any_sound else CROWDED)
+    if any_sound:
+        scene, truly = _with_other_sounds(rng, sounds, scene)
     stage = Stage(scene, sounds)
     parts = [*stage.play(scene.turns, TALKERS)]
     for _ in range(OTHER_SOURCES):
-        parts.extend(stage.play([replace(other_source(rng, scene, CROWDED), level_db=0)]))
+        parts.extend(
+            stage.play([] if any_sound else [replace(other_source(rng, scene, CROWDED), level_db=0)])
+        )
     parts += [stage.noise(diffuse_sound(rng)) for _ in range(DIFFUSE_NOISES)] + [stage.self_noise()]
     ends_s = (np.arange(FRAMES + SLACK_FRAMES) * STFT.hop + STFT.size) / STFT.rate
-    heard = nearest_talker(array, scene, ends_s - TRUTH_LAG_S)
+    heard = nearest_talker(array, truly, ends_s - TRUTH_LAG_S)
     truth = np.full((TALKERS, *heard.shape[1:]), NO_TALKER_DEG, np.float32)
     truth[: len(heard)] = heard
-    rest = _plans(rng, PLANS) | steering_tables(array, TUNING) | {"window": STFT.window}
+    rest = (
+        _plans(rng, SOUND_ODDS if any_sound else TALKER_ODDS)
+        | steering_tables(array, TUNING)
+        | {"window": STFT.window}
+    )
     return {
         "parts": torch.stack([torch.from_numpy(part).half() for part in parts]),
         "truth": torch.from_numpy(truth).half(),
     } | {name: torch.from_numpy(values) for name, values in rest.items()}
 
 
-def _plans(rng: np.random.Generator, mixes: int) -> dict[str, np.ndarray]:
+def _with_other_sounds(rng: np.random.Generator, sounds: Sounds, scene: Scene) -> tuple[Scene, Scene]:
+    """The scene to play, and the same with only the spans in which each source is heard."""
+    played, heard = [], []
+    for turn in scene.turns:
+        if turn.talker:
+            kind: Sound = "recording" if rng.random() < 0.5 else "synthetic"
+            turn = replace(
+                turn, dry=sounds.draw(rng, kind, round((turn.end_s - turn.start_s) * STFT.rate))[0]
+            )
+        played.append(turn)
+        heard += sounding_turns(turn)
+    return replace(scene, turns=tuple(played)), replace(scene, turns=tuple(heard))
+
+
+def _plans(rng: np.random.Generator, odds: np.ndarray, mixes: int = PLANS) -> dict[str, np.ndarray]:
     """For each mix: which parts, from which sample and at what gain; and which samples are muted."""
     talkers = rng.permuted(np.tile(np.arange(TALKERS), (mixes, 1)), axis=1)[:, :MOST_TALKERS]
-    counts = rng.choice(len(TALKER_ODDS), (mixes, 1), p=TALKER_ODDS)
+    counts = rng.choice(len(odds), (mixes, 1), p=odds)
     talker_gains = (np.arange(MOST_TALKERS) < counts) * 10 ** (rng.normal(0, 1.5, talkers.shape) / 20)
     others = np.tile(TALKERS + np.arange(OTHER_SOURCES), (mixes, 1))
     sounding = rng.random(others.shape) < np.where(counts, 0.18, 0.55)

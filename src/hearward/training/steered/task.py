@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -13,10 +13,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from hearward.arrays import MicArray
 from hearward.errors import HearwardError
-from hearward.methods.model import DEFAULT_MODEL
+from hearward.methods.model import DEFAULT_MODEL, Description
 from hearward.methods.steered import MOST_MICROPHONES, spread_out
 from hearward.methods.steering import GRID_DEG
-from hearward.simulation.random_arrays import random_array
+from hearward.simulation.random_arrays import random_array, random_body
 from hearward.simulation.waveform import Sounds
 from hearward.training.calibration import best_calibration, best_threshold, peaks_of
 from hearward.training.steered.features import Cells, Tables, cut_strips, joined, observe
@@ -30,6 +30,11 @@ LONGEST_PAUSE_S = 0.2
 TARGET_WIDTH_DEG, NEAR_DEG = 4.5, 10.0
 NEAR_WEIGHT, ELEVATION_WEIGHT, VOICE_WEIGHT = 0.3, 0.02, 0.02
 MOST_ROOMS = 8
+BODY_CHANCE = 0.12
+# A CPU takes as long over a room as over an update, so most updates do without a new one.
+NEW_ROOM_CHANCE = 0.25
+# From random weights; from a model's, for a new purpose; and from a model's, for the same.
+NEW_RATE, RETRAINING_RATE, TUNING_RATE = 7e-3, 3e-3, 1e-4
 WARM_UP_STEPS = 40
 # The tracker starts a talker somewhat above the threshold, and a score is at most 1.
 THRESHOLD_RANGE = 0.05, 0.75
@@ -45,10 +50,11 @@ class SteeredSettings:
     seed: int = 0
     cuda_graphs: bool = False
     """Replay the network's share of each update from a CUDA graph, which spares starting its kernels."""
+    sounds: Literal["speech", "any"] = "speech"
 
 
 class BatchSize(NamedTuple):
-    """An update renders one room, picks `rooms` of those kept, and makes `mixes` of each."""
+    """An update picks `rooms` of those kept, and makes `mixes` of each."""
 
     kept_bytes: int
     rooms: int
@@ -57,7 +63,7 @@ class BatchSize(NamedTuple):
     @classmethod
     def choose(cls, frames: int | None) -> "BatchSize":
         """Of so many frames, or else to suit this machine."""
-        kept_bytes, count = 600_000_000, 4
+        kept_bytes, count = 1_500_000_000, 4
         if torch.cuda.is_available():
             memory_bytes = torch.cuda.get_device_properties().total_memory
             kept_bytes, count = memory_bytes // 3, MOST_ROOMS * min(2 + memory_bytes // (10 << 30), 9)
@@ -109,7 +115,7 @@ class SteeredTask(Task[RoomParts]):
     def __init__(
         self, speech: Path, validation_speech: Path | None, noise: Path | None, settings: SteeredSettings
     ) -> None:
-        array = settings.array
+        array, self._any_sound = settings.array, settings.sounds == "any"
         self.captures_gpu = settings.cuda_graphs
         if self.captures_gpu and not torch.cuda.is_available():
             raise HearwardError("CUDA graphs need a GPU, and torch finds none.")
@@ -120,7 +126,12 @@ class SteeredTask(Task[RoomParts]):
         self.frames_per_step = self._size.rooms * self._size.mixes * FRAMES
         torch.manual_seed(settings.seed)
         start = settings.start or (None if array is None else DEFAULT_MODEL)
-        self.network, self._is_new = load_network(start) if start else SteeredNetwork(), not start
+        self.network, self._rate = load_network(start) if start else SteeredNetwork(), NEW_RATE
+        if start:
+            was_for = Description.read(start).sounds
+            self._rate = TUNING_RATE if was_for == settings.sounds else RETRAINING_RATE
+        if self._any_sound:
+            self.settings["sounds"] = "any"
         if settings.start:
             self.settings["start"] = "default" if start == DEFAULT_MODEL else settings.start.resolve().name
         self._sounds = Sounds.load(speech, noise, LONGEST_PAUSE_S)
@@ -133,25 +144,26 @@ class SteeredTask(Task[RoomParts]):
         self._replays: dict[int, Any] = {}
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        rate = 7e-3 if self._is_new else 1e-4
         matrices = [each for each in self.network.parameters() if each.ndim == 2 and min(each.shape) > 4]
         others = [
             each for each in self.network.parameters() if all(each is not matrix for matrix in matrices)
         ]
         return [
             # Without decay, or with a rate that grows with a layer's width, the LSTMs saturate.
-            torch.optim.Muon(matrices, rate, weight_decay=0.03, adjust_lr_fn="original"),
-            torch.optim.AdamW(others, rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
+            torch.optim.Muon(matrices, self._rate, weight_decay=0.03, adjust_lr_fn="original"),
+            torch.optim.AdamW(others, self._rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
         ]
 
     def learning_rate_factor(self, step: int, progress: float) -> float:
         return min(1, (step + 1) / WARM_UP_STEPS) * (1 - 0.997 * progress)
 
     def _room(self, rng: np.random.Generator, sounds: Sounds) -> RoomParts:
-        return draw_room(rng, sounds, self._array or random_array(rng))
+        array = self._array or (random_body if rng.random() < BODY_CHANCE else random_array)(rng)
+        return draw_room(rng, sounds, array, self._any_sound)
 
     def batch(self, rng: np.random.Generator) -> Sequence[RoomParts]:
-        return [self._room(rng, self._sounds)]
+        renders = torch.cuda.is_available() or rng.random() < NEW_ROOM_CHANCE
+        return [self._room(rng, self._sounds) if renders else {}]
 
     @cached_property
     def validation(self) -> list[RoomParts]:
@@ -163,7 +175,8 @@ class SteeredTask(Task[RoomParts]):
         if not network.training:
             batch = Batch.of([piece], slice(0, VALIDATION_MIXES))
             return Judged(network)(batch, self.network.first_state(VALIDATION_MIXES))[0]
-        self._kept.add(piece)
+        if piece or not self._kept:
+            self._kept.add(piece or self._room(self._rng, self._sounds))
         first = self._rng.integers(PLANS - self._size.mixes)
         batch = Batch.of(self._kept.pick(self._rng, self._size.rooms), slice(first, first + self._size.mixes))
         streams = len(batch.cells.traits)
