@@ -11,6 +11,7 @@ import soundfile
 from hearward import HearwardError, Settings, batch, load_array
 from hearward.batch import Job, Locating, run_all
 from hearward.batch.jobs import attempt
+from hearward.methods.model import DEFAULT_MODEL
 from tests.rooms import RATE, record
 
 RING = "ring:4:40mm"
@@ -120,9 +121,13 @@ def test_a_rerun_resumes_but_counts_nothing_made_otherwise_as_done(run, tmp_path
         assert run(job=changed) == ["a.csv", "b.csv", "c.csv"]
 
 
-def test_new_weights_in_the_same_folder_are_other_settings(tmp_path):
+@pytest.mark.parametrize("shipped", [None, "ANY_SOUND_MODEL", "DEFAULT_MODEL"])
+def test_new_weights_in_the_same_folder_are_other_settings(tmp_path, monkeypatch, shipped):
     job = Locating(load_array(RING))
     job.settings = Settings(model=tmp_path)
+    if shipped:  # which runs beside the model that is given
+        job.settings = Settings(model=DEFAULT_MODEL, sounds="any")
+        monkeypatch.setattr(f"hearward.batch.jobs.{shipped}", tmp_path)
     (tmp_path / "model.json").write_text("{}")
     digests = set()
     for weights in "old", "new":

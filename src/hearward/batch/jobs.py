@@ -20,7 +20,7 @@ from hearward.audio.recording import Recording
 from hearward.errors import HearwardError
 from hearward.locator import Locator
 from hearward.methods import CLASSICAL, Method
-from hearward.methods.model import DEFAULT_MODEL, DESCRIPTION_FILE, GRAPH_FILE
+from hearward.methods.model import ANY_SOUND_MODEL, DEFAULT_MODEL, DESCRIPTION_FILE, GRAPH_FILE
 from hearward.settings import Settings
 from hearward.version import __version__
 
@@ -58,10 +58,14 @@ class Job(ABC):
         return stem + ending
 
     def digest(self, facts: str) -> str:
-        """A hash of the facts and of the model's weights."""
-        digest = hashlib.sha256(facts.encode())
-        for name in () if self.settings.method in CLASSICAL else (GRAPH_FILE, DESCRIPTION_FILE):
-            digest.update(Path(self.settings.model or DEFAULT_MODEL, name).read_bytes())
+        """A hash of the facts and of the weights of each model that may run."""
+        digest, settings = hashlib.sha256(facts.encode()), self.settings
+        folders = [] if settings.method in CLASSICAL else [settings.model or DEFAULT_MODEL]
+        if settings.sounds == "any":
+            folders += [DEFAULT_MODEL, ANY_SOUND_MODEL]
+        for folder in folders:
+            for name in GRAPH_FILE, DESCRIPTION_FILE:
+                digest.update(Path(folder, name).read_bytes())
         return digest.hexdigest()
 
 
