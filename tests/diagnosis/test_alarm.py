@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from hearward import Locator, load_array
+from hearward.diagnosis.alarm import Alarm
 from hearward.diagnosis.tape import Tape
 from tests.deaf import Deaf
 from tests.diagnosis.set_ups import second_card
@@ -113,10 +114,23 @@ def test_a_muted_device_is_named_but_lost_audio_is_not():
     assert locator.faults == ()
 
 
+@pytest.mark.parametrize("rate", [RATE, 44_100])
+def test_a_test_after_a_rest_hears_the_same_audio_however_it_was_cut(rate, monkeypatch):
+    audio, heard, test = signal.resample_poly(repeated(RING, 5), rate, RATE), [], Alarm._test
+    monkeypatch.setattr(Alarm, "_test", lambda *given: heard[-1].append(given[1]) or test(*given))
+    for block in len(audio), 701:
+        heard.append([])
+        stream(audio, rate=rate, block=block)
+    assert len(heard[0]) > 2
+    for whole, cut in zip(*heard, strict=True):
+        np.testing.assert_array_equal(whole, cut)
+
+
 @settings(max_examples=30)
 @given(st.lists(st.integers(1, 300), min_size=1, max_size=12), st.integers(1, 82), st.data())
 def test_the_tape_gives_what_came_before_any_sample_of_the_last_block(sizes, wanted, data):
-    tape, whole, start = Tape(rate=10, kept_s=8.2), np.arange(sum(sizes))[:, None], 0
+    tape, whole, start = Tape(rate=10), np.arange(sum(sizes))[:, None], 0
+    tape.keep(8.2)
     for size in sizes:
         tape.add(block := whole[start : start + size].copy())
         end = data.draw(st.integers(start + 1, start + size))

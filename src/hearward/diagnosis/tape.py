@@ -9,10 +9,10 @@ MOST_VALUES = 1 << 24
 
 
 class Tape:
-    """Keeps the last block, and `kept_s` before it, which its reader may change as it goes."""
+    """Keeps the last block, and as much before it as its reader last asked it to `keep`."""
 
-    def __init__(self, rate: float, kept_s: float = 0.0) -> None:
-        self.rate, self._kept_s = rate, kept_s
+    def __init__(self, rate: float) -> None:
+        self.rate, self._kept_s = rate, 0.0
         self._blocks: deque[np.ndarray] = deque()
         self._end = self._start = self._size = 0
 
