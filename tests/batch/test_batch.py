@@ -136,6 +136,14 @@ def test_new_weights_in_the_same_folder_are_other_settings(tmp_path, monkeypatch
     assert len(digests) == 2
 
 
+@pytest.mark.parametrize("offline", [False, True])
+def test_new_weights_for_looking_ahead_matter_only_offline(tmp_path, monkeypatch, offline):
+    before = locating(offline=offline).fingerprint
+    (tmp_path / "weights.npz").write_text("new")
+    monkeypatch.setattr("hearward.tracking.hindsight.WEIGHTS_FILE", tmp_path / "weights.npz")
+    assert (locating(offline=offline).fingerprint != before) == offline
+
+
 def test_a_failed_rerun_changes_nothing(run, tmp_path):
     write(tmp_path / "in", "a.wav")
     run(job=Listing(2))

@@ -22,6 +22,7 @@ from hearward.locator import Locator
 from hearward.methods import CLASSICAL, Method
 from hearward.methods.model import ANY_SOUND_MODEL, DEFAULT_MODEL, DESCRIPTION_FILE, GRAPH_FILE
 from hearward.settings import Settings
+from hearward.tracking import hindsight
 from hearward.version import __version__
 
 MOST_WARNINGS = 20
@@ -45,6 +46,8 @@ class Job(ABC):
         Locator(array, settings=settings)
         self.array = array
         self.settings = replace(settings, model=settings.model and Path(settings.model).absolute())
+        if settings.offline:
+            facts += (hashlib.sha256(hindsight.WEIGHTS_FILE.read_bytes()).hexdigest(),)
         described = __version__, replace(array, name=""), replace(settings, model=None), facts
         self.fingerprint = self.digest(json.dumps(described, default=_plain))
         """Changes with anything that could change a result."""
