@@ -1,5 +1,7 @@
 """`sounds="any"`, in pyroomacoustics' rooms."""
 
+from pathlib import Path
+
 import numpy as np
 import pyroomacoustics as pra
 import pytest
@@ -75,3 +77,22 @@ def test_live_blocks_give_the_frames_of_a_file_and_noise_from_nowhere_gives_none
 def test_what_cannot_mark_speech_is_refused(options, cause):
     with pytest.raises(hearward.HearwardError, match=cause):
         hearward.Locator(RING, **options)
+
+
+# For tests/methods/test_any_sound.py; it needs `from pathlib import Path`.
+@pytest.mark.parametrize("model", [None, Path(__file__).parents[1] / "stored" / "format1"])
+def test_a_machine_keeps_its_place_when_a_microphone_dies_beside_a_model_of_either_format(model):
+    audio = record((250, HISS))
+    audio[RATE:, 2] = 0
+    (turn,) = turns(audio, model=model)
+    assert turn.azimuth_deg == pytest.approx(250, abs=8) and turn.end_s > 2.9 and not turn.is_speech
+
+
+def test_a_turn_of_the_body_moves_the_memory_of_other_sounds_too():
+    method = hearward.Locator(RING, sounds="any").method
+    spectra = method.stft(record((90, HISS)))
+    before = method.push(spectra[:120]).others[-1, 0]
+    method.move_memory((np.arange(32) + 8) % 32)
+    after = method.push(method.stft(1e-3 * np.random.default_rng(3).normal(size=(512, 6)))).others[0, 0]
+    found_deg = method.grid_deg[[before.argmax(), after.argmax()]]
+    assert azimuth_gap_deg(found_deg, [90, 0]).max() <= method.grid_deg[1]

@@ -12,7 +12,7 @@ from hearward.separation.guide import Cast, Cue
 from hearward.separation.knowledge import Evidence, Knowledge
 from hearward.separation.post_filter import PostFilter
 from hearward.separation.schedule import Filtered, Schedule
-from hearward.separation.sound import Moments, Sound
+from hearward.separation.sound import Dereverberated, Moments
 
 
 class _Span(NamedTuple):
@@ -67,12 +67,12 @@ class Causal(Schedule):
             self._span_done += 1
         yield self._advance(sound.during(slice(start, None)), cues[start:])
 
-    def _advance(self, sound: Sound, cues: list[Cue]) -> Filtered:
+    def _advance(self, sound: Dereverberated, cues: list[Cue]) -> Filtered:
         filtered, masks = self._listen(self._beams, sound, cues)
         self._span.append((sound.moments, masks))
         return filtered
 
-    def _dereverberated(self, raw: np.ndarray) -> Sound:
+    def _dereverberated(self, raw: np.ndarray) -> Dereverberated:
         with_past, taps = np.concatenate([self._past, raw]), len(self._past)
         self._past, start, parts = with_past[len(raw) :], 0, []
         while start < len(raw):
@@ -83,7 +83,9 @@ class Causal(Schedule):
             self._raw.append(raw[start:stop])
             self._unlearned.append(parts[-1])
             self._prediction_left, start = self._prediction_left - (stop - start), stop
-        return Sound.of(raw, np.concatenate(parts) if parts[1:] else parts[0], self._geometry.matrices)
+        return Dereverberated.of(
+            raw, np.concatenate(parts) if parts[1:] else parts[0], self._geometry.matrices
+        )
 
     def _renew_prediction(self) -> None:
         if self._unlearned:

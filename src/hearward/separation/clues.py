@@ -8,7 +8,7 @@ import numpy as np
 from hearward.separation.beams import Beams, Sorted
 from hearward.separation.cells import TINY, cell_power
 from hearward.separation.guide import Cue
-from hearward.separation.sound import Sound
+from hearward.separation.sound import Dereverberated
 
 # A model states the version that it was trained on. Raise it when a clue changes its meaning.
 CLUES_VERSION = 1
@@ -32,7 +32,7 @@ class Beamed(NamedTuple):
     """The first frame's number. None in a trial, whose frames will come again."""
 
 
-def beamed(beams: Beams, found: Sorted, cues: list[Cue], sound: Sound, causal: bool) -> Beamed:
+def beamed(beams: Beams, found: Sorted, cues: list[Cue], sound: Dereverberated, causal: bool) -> Beamed:
     spectra, microphones = beams.listen(sound.spectra), sound.spectra.shape[1]
     beam, level, power = cell_power(spectra[:, :, None]), beams.level, sound.moments.power
     ratios = (

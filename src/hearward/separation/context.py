@@ -12,7 +12,7 @@ from hearward.separation.guide import Cast, Cue
 from hearward.separation.knowledge import Evidence, Knowledge
 from hearward.separation.post_filter import PostFilter
 from hearward.separation.schedule import Filtered, Schedule, nobody, priors_of
-from hearward.separation.sound import Sound
+from hearward.separation.sound import Dereverberated
 
 
 class WithContext(Schedule):
@@ -100,9 +100,9 @@ class WithContext(Schedule):
             masks = self._listen(beams, sound, cues, {} if trial is None else trial)[1]
         return Evidence.measure(sound.moments, masks)
 
-    def _sound(self, raw: np.ndarray, clean: np.ndarray) -> Sound:
+    def _sound(self, raw: np.ndarray, clean: np.ndarray) -> Dereverberated:
         """Made anew in each round: with many microphones, a whole chunk's would take too much memory."""
-        return Sound.of(raw, clean, self._geometry.matrices)
+        return Dereverberated.of(raw, clean, self._geometry.matrices)
 
     def _both_ways(self, casts: list[Cast], heard: list[Evidence]) -> list[Evidence]:
         """For each span, its own evidence with all that comes before and after it."""

@@ -17,7 +17,7 @@ from hearward.separation.dereverberation import Dereverberator, Prediction
 from hearward.separation.guide import Cast, Cue
 from hearward.separation.knowledge import Evidence, Knowledge
 from hearward.separation.post_filter import PostFilter, by_mask
-from hearward.separation.sound import Sound
+from hearward.separation.sound import Dereverberated
 
 # The weight of a track that is in the cast but not reported, beside 1 for the background.
 UNREPORTED = 0.1
@@ -63,7 +63,7 @@ class Schedule(ABC):
         return Beams(self._geometry, cast, evidence) if cast else None
 
     def _listen(
-        self, beams: Beams | None, sound: Sound, cues: list[Cue], trial: dict | None = None
+        self, beams: Beams | None, sound: Dereverberated, cues: list[Cue], trial: dict | None = None
     ) -> tuple[Filtered, np.ndarray]:
         """Filter some frames, and give the masks to learn from. A trial has its own post-filter states."""
         states = self._states if trial is None else trial

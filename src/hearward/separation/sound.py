@@ -42,7 +42,7 @@ class Moments(NamedTuple):
         return Moments(self.products[:, frames], self.power[frames])
 
 
-class Sound(NamedTuple):
+class Dereverberated(NamedTuple):
     """Some frames after dereverberation."""
 
     spectra: np.ndarray
@@ -51,8 +51,8 @@ class Sound(NamedTuple):
     """As it was before, as (frames, cells)."""
 
     @classmethod
-    def of(cls, raw: np.ndarray, clean: np.ndarray, matrices: Hermitian) -> "Sound":
+    def of(cls, raw: np.ndarray, clean: np.ndarray, matrices: Hermitian) -> "Dereverberated":
         return cls(clean, Moments.of(clean, matrices), cell_power(raw))
 
-    def during(self, frames: slice) -> "Sound":
-        return Sound(self.spectra[frames], self.moments.during(frames), self.raw_power[frames])
+    def during(self, frames: slice) -> "Dereverberated":
+        return Dereverberated(self.spectra[frames], self.moments.during(frames), self.raw_power[frames])

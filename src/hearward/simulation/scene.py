@@ -73,7 +73,7 @@ class Flaws:
     casing: float = 0.0
     """How strongly each microphone's mount echoes the treble, differently from each direction."""
     rough_body: bool = False
-    """Whether those echoes are added to an array's own acoustics too, which are otherwise taken as complete."""
+    """Whether those echoes are added to an array's own acoustics, which otherwise count as complete."""
     sensor_noise_db: float = -80.0
     electrical_noise_db: float | None = None
     """The level of a sound that is the same in every channel."""

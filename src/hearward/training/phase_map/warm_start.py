@@ -36,7 +36,7 @@ OTHER_RATE, CONVOLUTION_RATE = 5e-3, 1e-2
 STEEPER, LOWER = 2, 1
 
 
-class Scale(NamedTuple):
+class Growth(NamedTuple):
     """How large a long run's updates grow. Small ones would leave a GPU idle."""
 
     growth: float
@@ -48,8 +48,8 @@ class Scale(NamedTuple):
     long_sequences: int
 
 
-ON_CPU = Scale(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, SEQUENCES)
-ON_GPU = Scale(8e-3, 512, 2048, 4096, 96)
+ON_CPU = Growth(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, SEQUENCES)
+ON_GPU = Growth(8e-3, 512, 2048, 4096, 96)
 
 
 class WarmStartTask(PhaseMapTask):
