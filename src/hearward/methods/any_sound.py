@@ -14,12 +14,12 @@ class AnySound(Steered):
     """The model that is given does the job that it was trained for, and a shipped one does the other."""
 
     def __init__(self, array: MicArray, folder: Path, description: Description) -> None:
-        given = folder, description
-        usual = DEFAULT_MODEL if description.sounds == "any" else ANY_SOUND_MODEL
-        models = given, (usual, Description.read(usual))
-        for_talkers, for_sounds = reversed(models) if description.sounds == "any" else models
-        self._finder = Steered(array, *for_sounds)
-        super().__init__(array, *for_talkers)
+        if description.sounds == "any":
+            self._finder = Steered(array, folder, description)
+            super().__init__(array, DEFAULT_MODEL, Description.read(DEFAULT_MODEL))
+        else:
+            self._finder = Steered(array, ANY_SOUND_MODEL, Description.read(ANY_SOUND_MODEL))
+            super().__init__(array, folder, description)
 
     def use_microphones(self, working: tuple[int, ...]) -> None:
         super().use_microphones(working)

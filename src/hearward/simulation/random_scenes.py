@@ -142,8 +142,9 @@ def _empty_room(rng: np.random.Generator, array: MicArray, duration_s: float, od
         flaws=_flaws(rng, array),
     )
     if odds.rough_bodies and array.sphere_radius_m:
-        return replace(scene, array=as_built(rng, array), flaws=replace(scene.flaws, rough_body=True))
-    return scene
+        return replace(scene, array=as_built(rng, array))
+    # An array's own acoustics hold its casing already.
+    return scene if array.is_bare else replace(scene, flaws=replace(scene.flaws, casing=0.0))
 
 
 def snrs_db(rng: np.random.Generator, odds: Odds, count: int) -> np.ndarray:

@@ -72,8 +72,6 @@ class Flaws:
     solid_body: bool = False
     casing: float = 0.0
     """How strongly each microphone's mount echoes the treble, differently from each direction."""
-    rough_body: bool = False
-    """Whether those echoes are added to an array's own acoustics, which otherwise count as complete."""
     sensor_noise_db: float = -80.0
     electrical_noise_db: float | None = None
     """The level of a sound that is the same in every channel."""

@@ -122,9 +122,6 @@ class Stage:
     def _reverberate(self, turn: ScriptedTurn, dry: np.ndarray, direct: bool) -> np.ndarray:
         scene = self._scene
         microphones_m, roughness_seed = scene.in_room(scene.positions_m), self._rng.integers(2**32)
-        casing = (
-            scene.flaws.casing if scene.flaws.rough_body or not scene.array or scene.array.is_bare else 0.0
-        )
         images_s = WALKING_IMAGES_S if turn.circling_deg_s else IMAGES_S
 
         def respond(time_s: float, samples: int | None = None) -> np.ndarray:
@@ -136,7 +133,7 @@ class Stage:
             walls = np.random.default_rng(roughness_seed)
             responses = impulse_response(
                 scene.room, microphones_m, source_m, walls, images_s, samples,
-                facing=facing, solid=scene.flaws.solid_body, casing=casing, tail=self._tail,
+                facing=facing, solid=scene.flaws.solid_body, casing=scene.flaws.casing, tail=self._tail,
                 array=scene.array, yaw_deg=scene.yaw_deg,
             ).T  # fmt: skip
             return _with_direct(responses) if direct else responses

@@ -39,7 +39,7 @@ STEEPER, LOWER = 2, 1
 class Growth(NamedTuple):
     """How large a long run's updates grow. Small ones would leave a GPU idle."""
 
-    growth: float
+    share: float
     """A batch of single frames is about this share of the frames so far."""
     grain: int
     """It grows by this many at a time, since a GPU prepares anew for each size."""
@@ -71,7 +71,7 @@ class WarmStartTask(PhaseMapTask):
         self._steeper, self._lower = (STEEPER, LOWER) if self._averaging[0] == "recursive" else (1, 0)
 
     def _prepare(self) -> None:
-        self._scale = ON_GPU if torch.cuda.is_available() else ON_CPU
+        self._growth = ON_GPU if torch.cuda.is_available() else ON_CPU
         self._choose_sizes(0)
         studio = self._studio(TRAINING, self._speech, self._stft, SOUND_FRAMES)
         self._scenes = self._kept = KeptScenes(studio, self._settings.content, self._still)
@@ -81,16 +81,16 @@ class WarmStartTask(PhaseMapTask):
         given, is_long = self._settings, frames >= LONG_AFTER_FRAMES
         length = given.sequence_frames or (LONG_FRAMES if is_long else SHORT_FRAMES)
         if self._still:
-            grown = self._grown(frames, STILL_FRAMES, self._scale.still_frames)
+            grown = self._grown(frames, STILL_FRAMES, self._growth.still_frames)
             self._frames, self._batch_frames = 1, given.batch_frames or grown
         else:
-            count = self._scale.long_sequences if is_long else SEQUENCES
+            count = self._growth.long_sequences if is_long else SEQUENCES
             count = max(given.batch_frames // length, 1) if given.batch_frames else count
             self._frames, self._batch_frames = length, count * length
 
     def _grown(self, frames: int, least: int, most: int) -> int:
-        growth, grain, *_ = self._scale
-        return min(max(int(frames * growth / grain) * grain, least), most)
+        share, grain = self._growth.share, self._growth.grain
+        return min(max(int(frames * share / grain) * grain, least), most)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         matrices = [layer.get_parameter("weight") for layer in self.network.convolutions]
@@ -105,7 +105,7 @@ class WarmStartTask(PhaseMapTask):
     def begin_step(self, frames: int, progress: float) -> None:
         self._choose_sizes(frames)
         self._is_voting = progress < self._votes_share
-        vote_frames = self._grown(frames, VOTE_FRAMES, self._scale.vote_frames)
+        vote_frames = self._grown(frames, VOTE_FRAMES, self._growth.vote_frames)
         self.frames_per_step = vote_frames if self._is_voting else self._batch_frames
 
     def learning_rate_factor(self, step: int, progress: float) -> float:
