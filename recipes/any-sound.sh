@@ -7,6 +7,6 @@
 set -eu
 
 hearward train --sounds any --start-from default --speech "$1" --valid-speech "$2" --noise "$3" --minutes 18 --seed 0 --out "$4"
-for file in model.json model.onnx step.onnx weights.npz; do
+for file in model.json model.onnx litert.npz weights.npz; do
   cp "$4/$file" "$(dirname "$0")/../src/hearward/models/any-sound/"
 done

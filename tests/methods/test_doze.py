@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hearward import load_array
 from hearward.directions import unit_vector
 from hearward.methods import doze, open_method
-from hearward.methods.stream_graphs import StreamGraphs
+from hearward.methods.streams import LiteStream
 
 ARRAY = load_array("ring:4:35mm")
 START = 184  # the step at which the voice begins
@@ -35,10 +35,8 @@ def scores(method, spectra, cuts=()):
 
 @pytest.mark.parametrize("noise", [0, 0.03, 1])
 def test_it_skips_steady_sound_and_hears_a_voice_as_soon(method, voice, monkeypatch, noise):
-    spectra, heard, run = spectra_of(method, voice, noise), [], StreamGraphs.__call__
-    monkeypatch.setattr(
-        StreamGraphs, "__call__", lambda self, part: heard.append(len(part)) or run(self, part)
-    )
+    spectra, heard, run = spectra_of(method, voice, noise), [], LiteStream.__call__
+    monkeypatch.setattr(LiteStream, "__call__", lambda self, part: heard.append(len(part)) or run(self, part))
     dozing = scores(method, spectra)
     assert len(spectra) - sum(heard) > 2 * 70
     monkeypatch.setattr(doze, "LEAST_DOUBT", np.inf)

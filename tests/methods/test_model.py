@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import soundfile
 
 import hearward
 from hearward import demo
-from hearward.methods.model import DEFAULT_MODEL
+from hearward.methods.model import ANY_SOUND_MODEL, DEFAULT_MODEL
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format1"
 RING = "ring:4:35mm"
@@ -80,19 +82,41 @@ def test_an_unreadable_file_is_named(tmp_path, file):
         hearward.Locator(RING, model=folder)
 
 
-def test_live_steps_are_the_same_without_their_own_graph_and_a_broken_one_is_named(tmp_path, audio):
+@pytest.mark.parametrize("block", [512, 5120])
+def test_the_description_and_the_onnx_graph_are_enough(tmp_path, audio, block):
     def scores(folder):
         locator = hearward.Locator(demo.DESCRIPTION, model=folder)
-        return [
-            frame.scores for block in audio[:16_384].reshape(32, 512, -1) for frame in locator.push(block)
-        ]
+        blocks = audio[:20_480].reshape(-1, block, audio.shape[1])
+        return [frame.scores for each in blocks for frame in locator.push(each)]
 
-    folder = shutil.copytree(DEFAULT_MODEL, tmp_path / "model")
-    (folder / "step.onnx").unlink()
-    np.testing.assert_allclose(scores(folder), scores(None), atol=1e-4)
-    shutil.copy(FORMAT_1 / "model.onnx", folder / "step.onnx")
-    with pytest.raises(hearward.HearwardError, match=r"step\.onnx"):
-        scores(folder)
+    for name in "model.json", "model.onnx":
+        shutil.copy(DEFAULT_MODEL / name, tmp_path)
+    np.testing.assert_allclose(scores(tmp_path), scores(None), atol=1e-4)
+
+
+@pytest.mark.parametrize("damage", ["of other weights", "cut short", "empty", "a bit flipped", "text"])
+def test_litert_graphs_that_are_not_the_model_s_are_named(tmp_path, damage):
+    file = shutil.copytree(DEFAULT_MODEL, tmp_path / "model") / "litert.npz"
+    own = file.read_bytes()
+    file.write_bytes(
+        {
+            "of other weights": (ANY_SOUND_MODEL / "litert.npz").read_bytes(),
+            "cut short": own[:-5000],
+            "empty": b"",
+            "a bit flipped": own[:50_000] + bytes([own[50_000] ^ 1]) + own[50_001:],
+            "text": b"[]",
+        }[damage]
+    )
+    with pytest.raises(hearward.HearwardError, match=r"litert\.npz is damaged, or belongs to another"):
+        hearward.Locator(RING, model=file.parent)
+
+
+@pytest.mark.parametrize("start", ["", "import os; os.close(2); "])
+def test_opening_the_default_model_prints_nothing_and_leaves_stderr_as_it_was(start):
+    ending = "print('open')" if start else "import sys; print('open', file=sys.stderr)"
+    code = f"{start}import hearward; hearward.Locator('{RING}'); {ending}"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout + done.stderr == "open\n"
 
 
 def test_the_hop_comes_from_the_folder(tmp_path):

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import hearward
 from hearward.directions import unit_vector
-from hearward.methods.stream_graphs import StreamGraphs
+from hearward.methods.steered import Steered
 
 RATE = 16_000
 RING = hearward.load_array("ring:6:46mm").centred_m
@@ -75,7 +75,7 @@ def test_two_talkers_under_a_drone_are_two_tracks(voice):
 
 def test_a_level_talker_costs_no_second_view(voice, monkeypatch):
     locator = hearward.Locator(RING)
-    monkeypatch.setattr(StreamGraphs, "another", lambda *_: pytest.fail("a second view was opened"))
+    monkeypatch.setattr(Steered, "_open_side_view", lambda *_: pytest.fail("a second view was opened"))
     assert any(
         frame.talkers for frame in locator.push(record(RING, (unit_vector(70, 25), voice[: 2 * RATE])))
     )

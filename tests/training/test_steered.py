@@ -7,7 +7,7 @@ from hearward.directions import azimuth_gap_deg, unit_vector
 from hearward.methods import Scores, open_method
 from hearward.methods.model import DEFAULT_MODEL
 from hearward.methods.steering import FIRST_BIN, GRID_DEG, STFT, steering_tables
-from hearward.training.steered.features import FIT_SCALE, TUNING, Tables, cut_strips, joined, observe
+from hearward.training.steered.features import FIT_SCALE, TUNING, Tables, in_steps, joined, observe
 from hearward.training.steered.model import TABLE_NAMES, Streaming, describe, load_network, save_model
 from hearward.training.steered.network import SteeredNetwork, Widths
 
@@ -18,8 +18,8 @@ def tables_of(array, names=Tables._fields):
     return [torch.from_numpy(steering_tables(array, TUNING)[name]) for name in names]
 
 
-def strips_of(spectra, streams=1):
-    return cut_strips(torch.from_numpy(spectra.view("f4")), streams)
+def steps_of(spectra, streams=1):
+    return in_steps(torch.from_numpy(spectra.view("f4")), streams)
 
 
 def plane_wave(array, voice, azimuth_deg):
@@ -35,7 +35,7 @@ def test_the_shipped_graphs_in_pieces_and_in_steps_equal_the_torch_network_on_th
     array, network = load_array(array), load_network(DEFAULT_MODEL)
     spectra, tables = plane_wave(array, voice, 70), tables_of(array, TABLE_NAMES)
     with torch.no_grad():
-        expected = Streaming(network)(strips_of(spectra)[:, 0], *tables, *network.first_state())
+        expected = Streaming(network)(torch.from_numpy(spectra.view("f4")), *tables, *network.first_state())
     method = open_method(array)
     parts = [method.push(part) for part in np.split(spectra, [2, 4, 200, *range(202, 260, 2)])]
     values, elevation_deg = Scores.joined(parts)[:2]
@@ -48,13 +48,13 @@ def test_streams_in_a_batch_get_what_each_would_alone(voice):
     network, heard = load_network(DEFAULT_MODEL), []
     for name, azimuth_deg in ("ring:4:30mm", 70), ("line:5:60mm", 130):
         array = load_array(name)
-        heard.append((strips_of(plane_wave(array, voice, azimuth_deg), 2), Tables(*tables_of(array))))
+        heard.append((steps_of(plane_wave(array, voice, azimuth_deg), 2), Tables(*tables_of(array))))
     with torch.no_grad():
         batch = network(joined([observe(*each) for each in heard]), network.first_state(4))
         alone = [
             network(observe(stream, tables), network.first_state())
-            for strips, tables in heard
-            for stream in strips.unbind(1)
+            for steps, tables in heard
+            for stream in steps.unbind(1)
         ]
     for part, stream_axis in enumerate([1, 0]):
         expected = [
@@ -70,7 +70,7 @@ def test_a_cell_s_fit_is_the_whitened_beam_s_share_of_its_coherence(microphones,
     rng = np.random.default_rng(band)
     array = load_array(rng.uniform(-0.015, 0.015, (microphones, 3)))
     spectra = rng.normal(size=(2, microphones, 514)).astype("f4")
-    cells = observe(strips_of(spectra)[:, 0], Tables(*tables_of(array)))
+    cells = observe(steps_of(spectra)[:, 0], Tables(*tables_of(array)))
 
     parts = [np.hstack(spectra.view("c8")[..., FIRST_BIN + 3 * strip :][..., :3]) for strip in strips]
     cell = np.hstack([part / np.linalg.norm(part, axis=1, keepdims=True) for part in parts])

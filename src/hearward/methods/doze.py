@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from hearward.methods.steering import FIRST_BIN, STRIDE, STRIP_BINS, STRIPS
+from hearward.methods.steering import FIRST_BIN, LAST_BIN, STRIDE, STRIP_BINS, STRIPS
 
 # After so many steps in a row with at least this log odds against a voice, the last few set what is usual.
 # They are well over a call's steps, or each short pause would cut a file's call in two.
@@ -19,7 +19,7 @@ TINY = 1e-24
 
 def strip_powers(spectra: np.ndarray) -> np.ndarray:
     """As (steps, strips)."""
-    parts = spectra[..., FIRST_BIN : FIRST_BIN + STRIPS * STRIP_BINS].view(np.float32)
+    parts = spectra[..., FIRST_BIN:LAST_BIN].view(np.float32)
     parts = parts.reshape(-1, STRIDE * spectra.shape[1], parts.shape[2])
     return np.einsum("smp,smp->sp", parts, parts).reshape(-1, STRIPS, 2 * STRIP_BINS).sum(2) + TINY
 

@@ -2,13 +2,11 @@
 
 import json
 import reprlib
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from hearward.arrays import MicArray
 from hearward.audio import RATE
@@ -17,7 +15,9 @@ from hearward.errors import HearwardError
 
 FORMAT_VERSION = 2
 GRAPH_FILE = "model.onnx"
-STEP_FILE = "step.onnx"
+LITE_FILE = "litert.npz"
+# A `steered` model has a LiteRT graph for each of these numbers of steps.
+LITE_STEPS = 8, 1
 DESCRIPTION_FILE = "model.json"
 DEFAULT_MODEL = Path(__file__).parents[1] / "models" / "steered"
 ANY_SOUND_MODEL = DEFAULT_MODEL.with_name("any-sound")
@@ -98,46 +98,3 @@ class Description:
         if description is None:
             raise HearwardError(f"The model in {folder} was made by a newer hearward; upgrade to use it.")
         return description
-
-
-def open_session(
-    path: Path, options: onnxruntime.SessionOptions | None = None, additions: bytes = b""
-) -> onnxruntime.InferenceSession:
-    options = options or onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(path.read_bytes() + additions, options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise HearwardError(f"{path.parent} is not a model: it has no readable {path.name}.") from error
-
-
-class Graph:
-    """Runs a model's graph on one core, and carries its state from call to call."""
-
-    def __init__(self, folder: Path, wanted: Sequence[str] = ()) -> None:
-        """It gives those of the outputs `wanted` that the model has, or else all."""
-        self._session = open_session(folder / GRAPH_FILE)
-        self.shapes = {given.name: given.shape for given in self._session.get_inputs()}
-        self._start(wanted)
-
-    def _start(self, wanted: Sequence[str]) -> None:
-        names = [output.name for output in self._session.get_outputs()]
-        self.outputs = [name for name in wanted or names if name in names and not name.startswith(NEXT)]
-        kept = [name.removeprefix(NEXT) for name in names if name.startswith(NEXT)]
-        self._fetched = self.outputs + [NEXT + name for name in kept]
-        self.state = {name: np.zeros(self.shapes[name], np.float32) for name in kept}
-        """It may be changed in place."""
-
-    def reset(self) -> None:
-        for values in self.state.values():
-            values.fill(0)
-
-    def run(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        try:
-            results = self._session.run(self._fetched, inputs | self.state)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise ValueError(f"its sizes are not those of {GRAPH_FILE}") from error
-        for kept, fresh in zip(self.state.values(), results[len(self.outputs) :], strict=True):
-            kept[:] = fresh
-        return results[: len(self.outputs)]

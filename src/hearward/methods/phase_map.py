@@ -10,7 +10,8 @@ from hearward.arrays.acoustics import phasors
 from hearward.arrays.geometry import MAX_DELAY_S
 from hearward.errors import HearwardError
 from hearward.methods.averaging import Averaged, BlockAverage, RecursiveAverage
-from hearward.methods.model import Description, Graph, numbers
+from hearward.methods.graph import Graph
+from hearward.methods.model import Description, numbers
 
 AVERAGES: dict[str, type[BlockAverage | RecursiveAverage]] = {
     "block": BlockAverage,

@@ -13,7 +13,7 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.directions import azimuth_gap_deg, azimuth_of, elevation_of, unit_vector
 from hearward.methods.base import Scores
-from hearward.methods.stream_graphs import StreamGraphs
+from hearward.methods.streams import Stream
 
 # Takes a direction, as a row, to the second view, where +z is +x.
 ON_ITS_SIDE = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
@@ -48,7 +48,7 @@ class Steep(NamedTuple):
 class SteepTalkers:
     """Adds them to the first view's scores."""
 
-    def __init__(self, array: MicArray, grid_deg: np.ndarray, open_view: Callable[[], StreamGraphs]) -> None:
+    def __init__(self, array: MicArray, grid_deg: np.ndarray, open_view: Callable[[], Stream]) -> None:
         self._array, self._grid_deg, self._open_view = array, grid_deg, open_view
         # Below a flat array that is nearer level than upright lie only mirror images.
         has_bottom = array.shape == "solid" or abs(array.front[2]) < 0.5
@@ -58,7 +58,7 @@ class SteepTalkers:
         reach_deg = elevation_of(unit_vector(grid_deg) @ ON_ITS_SIDE.T)
         is_steep = (reach_deg > TOP_DEG - grid_deg[1]) | (has_bottom & (reach_deg < BOTTOM_DEG + grid_deg[1]))
         self._may_be_steep = (is_steep | (array.shape == "flat" and not array.is_level)).tolist()
-        self._view: StreamGraphs | None = None
+        self._view: Stream | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -100,9 +100,7 @@ class SteepTalkers:
             view.reset()
         self._is_fresh, first = False, end - len(believed)
         stride = len(spectra) // len(scores.values)
-        # A file's odd single step is not worth loading the step's graph for.
-        run = view if len(scores.values) == 1 else view.run_general
-        values, elevations_deg = run(spectra[first * stride : end * stride])
+        values, elevations_deg, *_ = view(spectra[first * stride : end * stride])
         for row, (top, bottom) in enumerate(believed):
             talkers = [
                 each

@@ -10,12 +10,10 @@ from hearward.methods.doze import Doze
 from hearward.methods.model import Description, numbers
 from hearward.methods.steep import ON_ITS_SIDE, SIDE_RINGS, SteepTalkers
 from hearward.methods.steering import STRIDE, Tuning, steering_tables
-from hearward.methods.stream_graphs import StreamGraphs
+from hearward.methods.streams import Stream, open_stream
 
-# Steps in one call: a graph takes at most 256. A file's blocks hold this many, so none is left over.
+# Steps in one call: an ONNX graph takes at most 256. A file's blocks hold this many, so none is left over.
 LONGEST_CALL = 64
-# Up to this many are quicker one by one.
-FEW_STEPS = 3
 # The states that go round the circle: with features for each sector, or with a value for each azimuth.
 BY_SECTOR = "first_memory", "first_cell", "second_memory", "second_cell"
 BY_AZIMUTH = "ring_mass", "ring_lift", "ring_sums"
@@ -35,7 +33,6 @@ def spread_out(array: MicArray, most: int) -> list[int]:
 
 class Steered(Method):
     stride = STRIDE
-    outputs: tuple[str, ...] = "scores", "elevation_deg", "doubt", "leanings"
 
     def __init__(self, array: MicArray, folder: Path, description: Description) -> None:
         self.array, self.stft, self.threshold = array, description.stft, description.threshold
@@ -48,9 +45,9 @@ class Steered(Method):
         numbers("the slope of the calibration", self.calibration[0], 0.01, 20)
         self._tuning = Tuning(**description.settings.get("tuning", {}))
         self._tuning.check(self.stft)
-        self._graphs = StreamGraphs(folder, self.outputs)
-        if "first_memory" in self._graphs.state:
-            self.memory_sectors = self._graphs.state["first_memory"].shape[-2]
+        self._folder, self._stream = folder, open_stream(folder)
+        if "first_memory" in self._stream.state:
+            self.memory_sectors = self._stream.state["first_memory"].shape[-2]
         self._working: tuple[int, ...] = ()
         self.use_microphones(tuple(range(len(array))))
 
@@ -59,23 +56,23 @@ class Steered(Method):
             array = self.array.subset(working)
             self._heard = spread_out(array, MOST_MICROPHONES)
             self._working, self._heard_by = working, array.subset(self._heard)
-            self._steer(self._graphs, self._tuning)
+            self._steer(self._stream, self._tuning)
             self._steep = None
             if array.shape != "line":
                 self._steep = SteepTalkers(self._heard_by, self.grid_deg, self._open_side_view)
             self._start_afresh()
 
-    def _steer(self, graphs: StreamGraphs, tuning: Tuning, turn: np.ndarray | None = None) -> StreamGraphs:
+    def _steer(self, stream: Stream, tuning: Tuning, turn: np.ndarray | None = None) -> Stream:
         tables = steering_tables(self._heard_by, tuning, self.grid_deg, turn)
-        graphs.hear_with(tables, self._heard, len(self._working), self.stft.size // 2 + 1)
-        return graphs
+        stream.hear_with(tables, self._heard)
+        return stream
 
-    def _open_side_view(self) -> StreamGraphs:
+    def _open_side_view(self) -> Stream:
         tuning = self._tuning._replace(other_rings=SIDE_RINGS)
-        return self._steer(self._graphs.another(self.outputs[:2]), tuning, ON_ITS_SIDE)
+        return self._steer(open_stream(self._folder), tuning, ON_ITS_SIDE)
 
     def reset(self) -> None:
-        self._graphs.reset()
+        self._stream.reset()
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -85,7 +82,7 @@ class Steered(Method):
             self._steep.reset()
 
     def move_memory(self, sources: np.ndarray) -> None:
-        for name, values in self._graphs.state.items():
+        for name, values in self._stream.state.items():
             if name in BY_SECTOR or name in BY_AZIMUTH:
                 each = values.shape[-1] if name in BY_SECTOR else len(self.grid_deg) // len(sources)
                 sectors = values.reshape(-1, len(sources), each)
@@ -98,7 +95,6 @@ class Steered(Method):
         parts = []
         while len(spectra):
             if steps := min(self._doze.steps_awake, len(spectra) // STRIDE, LONGEST_CALL):
-                steps = steps if steps > FEW_STEPS else 1
                 parts.append(self._listen(spectra[: STRIDE * steps]))
             elif steps := self._doze.steady_steps(spectra[: STRIDE * LONGEST_CALL]):
                 parts.append(Scores(*(each[-1:].repeat(steps, 0) for each in self._latest)))
@@ -106,7 +102,7 @@ class Steered(Method):
         return Scores.joined(parts)
 
     def _listen(self, spectra: np.ndarray) -> Scores:
-        values, elevation_deg, *more = self._graphs(spectra)
+        values, elevation_deg, *more = self._stream(spectra)
         scores, self._latest = Scores(values, elevation_deg), (values, elevation_deg)
         if more:  # which a graph of format 1 does not give
             doubts = more[0].ravel().tolist()

@@ -24,6 +24,7 @@ STFT = Stft(size=512, hop=256)
 STRIDE = 2
 # The spectrum is cut into strips of three bins. A band is one strip or several.
 FIRST_BIN, STRIPS, STRIP_BINS = 4, 80, 3
+LAST_BIN = FIRST_BIN + STRIPS * STRIP_BINS
 STRIP_HZ = STFT.frequencies_hz[FIRST_BIN + STRIP_BINS // 2 :: STRIP_BINS][:STRIPS]
 AZIMUTHS = 64
 GRID_DEG = np.arange(AZIMUTHS) * 360 / AZIMUTHS
@@ -75,13 +76,6 @@ class Tuning(NamedTuple):
         choices = self.level_rings if array.is_level else self.other_rings
         _, elevations_deg = max(each for each in choices if each[0] <= array.aperture_m)
         return list(elevations_deg), [max(self.far_m / 2, 4 * array.aperture_m)] * len(elevations_deg)
-
-
-def strip_order(microphones: int, bins: int) -> np.ndarray:
-    """Where each strip lies in a step's spectra, as (strips, microphones, frames * bins of a strip)."""
-    places = np.arange(STRIDE * microphones * bins).reshape(STRIDE, microphones, bins)
-    strips = places[..., FIRST_BIN:][..., : STRIPS * STRIP_BINS].reshape(STRIDE, microphones, STRIPS, -1)
-    return strips.transpose(2, 1, 0, 3).reshape(STRIPS, microphones, -1)
 
 
 def _aligned(*shape: int) -> np.ndarray:
@@ -162,6 +156,7 @@ def steering_tables(
             [(each.real + each.imag).reshape(bands, -1) for each in (whitener, mean, *others)], -1
         ),
         "caps": cap_means - mean[..., None],
+        "microphones": np.array([count]),
         "ring_moments": np.stack([np.ones_like(heights), heights - heights.mean()]),
         "traits": np.stack(np.broadcast_arrays(*traits), -1),
         **_azimuth_tables(array, grid_deg),

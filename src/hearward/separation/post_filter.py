@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from hearward.errors import HearwardError
-from hearward.methods.model import DEFAULT_MODEL, Description, Graph
+from hearward.methods.graph import Graph
+from hearward.methods.model import DEFAULT_MODEL, Description
 from hearward.separation.clues import CLUES_VERSION, LOG_SCALE, Beamed
 
 FAMILY = "post-filter"

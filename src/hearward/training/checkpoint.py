@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from hearward.errors import HearwardError
-from hearward.methods.model import DESCRIPTION_FILE, GRAPH_FILE, STEP_FILE
+from hearward.methods.model import DESCRIPTION_FILE, GRAPH_FILE, LITE_FILE
 from hearward.storage import RECORDS, adopt, atomic, check_replaceable
 from hearward.training.task import Task
 
@@ -61,7 +61,7 @@ def resume(task: Task, optimizers: list[torch.optim.Optimizer], out: Path) -> Ef
     """Load the run in `out`, if there is one. Refuse a folder where training would overwrite a file."""
     checkpoint, model = (
         read_checkpoint(out),
-        [out / name for name in (DESCRIPTION_FILE, GRAPH_FILE, STEP_FILE, WEIGHTS_FILE)],
+        [out / name for name in (DESCRIPTION_FILE, GRAPH_FILE, LITE_FILE, WEIGHTS_FILE)],
     )
     if checkpoint is None:
         if model[0].exists():

@@ -13,18 +13,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hearward.methods.steering import FIRST_BIN, FIT_SCALE, STRIDE, STRIP_BINS, STRIP_HZ, STRIPS, Tuning
-from hearward.training.steered.layers import (
-    band_sums,
-    bands_first,
-    combined,
-    earlier,
-    per_band,
-    reshaped,
-    rows_first,
-    rows_of,
-    unit_length,
+from hearward.methods.steering import (
+    FIRST_BIN,
+    FIT_SCALE,
+    LAST_BIN,
+    STRIDE,
+    STRIP_BINS,
+    STRIP_HZ,
+    STRIPS,
+    Tuning,
 )
+from hearward.training.steered.layers import earlier, per_band, reshaped
 
 STRIP_PARTS = STRIDE * STRIP_BINS * 2
 # Above 3.1 kHz a voice's harmonics blur, and a band is two strips.
@@ -52,9 +51,7 @@ NOW, LAST, (QUICK_MEAN, SLOW_MEAN), TILT = np.eye(8).reshape(4, 2, 8)
 PEAK, SQUARES, TRACE, ONE, MEAN, *OTHER_TRACES, TOP, BOTTOM = np.diag([1 / FIT_SCALE, 1, FIT_SCALE] + [1] * 6)
 LEVEL_CHANGES = NOW - SLOW_MEAN, 0.5 * TILT, NOW - QUICK_MEAN, NOW - LAST, NOW - [LAST[1], NOW[0]]
 CONSTANTS = {
-    # A band's coherence is the sum of two halves, which for a single strip are the same.
-    "times_half_of_one_plus_i": np.kron(np.eye(STRIP_PARTS // 2), [[0.5, 0.5], [-0.5, 0.5]]),
-    "end_strips": np.array([np.flatnonzero(band)[[0, -1], None] for band in STRIP_SHARES.T]).swapaxes(0, 1),
+    "times_one_plus_i": np.kron(np.eye(STRIP_PARTS // 2), [[1, -1], [1, 1]]),
     "part_groups": PART_GROUPS,
     "tiny_powers": TINY * np.array([1] * STRIDE + [4 - 4 / STRIP_BINS] * STRIP_BINS + [1])[:, None],
     "least_sums": np.array([[0.1], [-1e9], [0.1], [0.1], [-1e9], [-1e9]]),
@@ -68,7 +65,6 @@ CONSTANTS = {
     "strip_shares": STRIP_SHARES,
     # Half a log power is a log amplitude.
     "level_changes": 0.5 * np.vstack(LEVEL_CHANGES),
-    "decays": np.diag(MEAN_DECAYS),
     "growth": np.power(MEAN_DECAYS, -1.0 - np.arange(MOST_STEPS)[:, None])[..., None],
 }
 
@@ -77,6 +73,7 @@ class Tables(NamedTuple):
     steering: Tensor
     sums: Tensor
     caps: Tensor
+    microphones: Tensor
     ring_moments: Tensor
     traits: Tensor
     azimuth_traits: Tensor
@@ -104,18 +101,23 @@ def constant(name: str, device: torch.device) -> Tensor:
     return torch.tensor(values, dtype=torch.float32 if values.dtype == float else None, device=device)
 
 
-def cut_strips(spectra: Tensor, streams: int) -> Tensor:
-    """As `strip_order` does, from each stream's (frames, microphones, interleaved bins) in turn."""
-    used = spectra[..., 2 * FIRST_BIN :][..., : 2 * STRIPS * STRIP_BINS]
-    strips = used.reshape(streams, -1, STRIDE, spectra.shape[1], STRIPS, 2 * STRIP_BINS)
-    return strips.permute(1, 0, 4, 3, 2, 5).flatten(-2)
+def in_steps(spectra: Tensor, streams: int) -> Tensor:
+    """From each stream's (frames, microphones, interleaved bins) in turn, to what `observe` takes."""
+    return spectra.reshape(streams, -1, STRIDE, *spectra.shape[1:]).transpose(0, 1)
 
 
-def observe(strips: Tensor, tables: Tables) -> Cells:
-    """From (rows, strips, microphones, parts). Each microphone counts alike, whatever its gain."""
-    fits, spatial, leanings = _steer(_coherence(strips), tables, strips.shape[-2])
-    levels, bin_shares = _levels(strips)
-    return Cells(fits, levels, bin_shares, spatial, leanings, *tables[3:])
+def observe(spectra: Tensor, tables: Tables) -> Cells:
+    """From (rows, frames, microphones, interleaved bins). Each microphone counts alike, whatever its gain."""
+    kept, used = partial(constant, device=spectra.device), spectra[..., 2 * FIRST_BIN : 2 * LAST_BIN]
+    # With the strips innermost, every operation works on long rows.
+    strips = reshaped(used, 3, STRIDE, used.shape[-2] * STRIPS, 2 * STRIP_BINS).transpose(-2, -1)
+    parts = reshaped(strips, 3, STRIP_PARTS, strips.shape[-1])
+    # One product sums the squares by frame, by bin and in all, far sooner than three reductions.
+    powers = kept("part_groups") @ (parts * parts) + kept("tiny_powers")
+    by_frame, by_bin, whole = powers.split([STRIDE, STRIP_BINS, 1], -2)
+    fits, spatial, leanings = _steer(_coherence(parts / whole.sqrt()), tables)
+    levels, bin_shares = (_by_microphone(each).mean(-2) for each in (by_frame.log(), by_bin / whole))
+    return Cells(fits, levels, bin_shares, spatial, leanings, *tables[4:])
 
 
 def joined(each: Sequence[Cells]) -> Cells:
@@ -125,46 +127,34 @@ def joined(each: Sequence[Cells]) -> Cells:
     return Cells(*heard, *map(torch.cat, zip(*tables, strict=True)))
 
 
-def _coherence(strips: Tensor) -> Tensor:
-    """Each coherence's real plus imaginary part, as (rows, bands, microphones ** 2)."""
-    rows, microphones, device = rows_of(strips, 3), strips.shape[-2], strips.device
-    # A small product costs more to start than to do, so strips share one, and its diagonal blocks are kept.
-    shared = 4 // (1 + microphones // 8)
-    units = unit_length(strips.reshape(-1, shared * microphones, STRIP_PARTS))
-    products = units @ (units @ constant("times_half_of_one_plus_i", device)).transpose(1, 2)
-    lines = products.reshape(*rows, STRIPS * microphones * shared, microphones)
-    ends = constant("end_strips", device)
-    kept = (ends * microphones + torch.arange(microphones, device=device)) * shared + ends % shared
-    first, last = (lines.index_select(len(rows), each) for each in kept.reshape(2, -1))
-    return (first + last).reshape(*rows, BANDS, microphones * microphones)
+def _by_microphone(values: Tensor) -> Tensor:
+    return values.reshape(*values.shape[:-1], -1, STRIPS)
 
 
-def _steer(coherence: Tensor, tables: Tables, microphones: int) -> tuple[Tensor, Tensor, Tensor]:
+def _coherence(units: Tensor) -> Tensor:
+    """Each coherence's real plus imaginary part, as (rows, microphones ** 2, bands)."""
+    turned = constant("times_one_plus_i", units.device) @ units
+    products = torch.einsum("...pms,...pns->...mns", _by_microphone(units), _by_microphone(turned))
+    return by_band(products.flatten(-3, -2))
+
+
+def _steer(coherence: Tensor, tables: Tables) -> tuple[Tensor, Tensor, Tensor]:
     """Each cell's map, features of how well one plane wave explains it, and its leanings."""
-    kept = partial(constant, device=coherence.device)
-    sums = band_sums(coherence, torch.cat([tables.sums, tables.caps], 2) / FIT_SCALE)
+    kept, microphones = partial(constant, device=coherence.device), tables.microphones
+    weights = torch.cat([tables.sums, tables.caps], 2).permute(2, 1, 0) / FIT_SCALE
+    sums = (coherence.unsqueeze(-3) * weights).sum(-2)
     sums = sums.maximum(kept("least_sums") / FIT_SCALE)
     trace = sums[..., :1, :]
-    fits = rows_first(per_band(bands_first(coherence / reshaped(trace, 2, BANDS, 1)), tables.steering))
+    fits = per_band((coherence / trace).transpose(-2, -1), tables.steering)
     peak = fits.amax(-1).unsqueeze(-2)
-    kinds = torch.cat([peak, (coherence * coherence).sum(-1).unsqueeze(-2), trace, sums / trace], -2)
+    kinds = torch.cat([peak, (coherence * coherence).sum(-2, keepdim=True), trace, sums / trace], -2)
     # The mean square of the coherences between different microphones.
     likeness = (kept("likeness_squares") - microphones * kept("likeness_ones")) / (
         microphones * (microphones - 1)
     )
     ratios = (kept("ratios") @ kinds).maximum(kept("least_ratios"))
     spatial = torch.cat([(kept("fitting") + likeness) @ kinds, ratios.log()], -2)
-    return fits, spatial, combined(kept("leanings"), kinds, kinds.new_zeros(1)).sigmoid()
-
-
-def _levels(strips: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean over the microphones of each frame's log power, and of each bin's share of the power."""
-    kept, squares = partial(constant, device=strips.device), (strips * strips).reshape(-1, STRIP_PARTS)
-    # One product sums the squares by frame, by bin and in all, far sooner than three reductions.
-    powers = combined(kept("part_groups"), squares.t(), kept("tiny_powers"))
-    powers = powers.reshape(len(PART_GROUPS), *rows_of(strips, 3), STRIPS, strips.shape[-2])
-    by_frame, by_bin, whole = powers.split([STRIDE, STRIP_BINS, 1])
-    return rows_first(by_frame.log().mean(-1)), rows_first((by_bin / whole).mean(-1))
+    return fits, spatial, (kept("leanings") @ kinds).sigmoid()
 
 
 def by_band(features: Tensor) -> Tensor:
@@ -174,8 +164,6 @@ def by_band(features: Tensor) -> Tensor:
 
 def fading_sums(values: Tensor, sums: Tensor) -> Tensor:
     """Sum (rows, 1 or decays, anything) over the steps, going on from `sums`: a scan, as a cumsum."""
-    if values.ndim == sums.ndim:
-        return torch.addmm(values, constant("decays", values.device), sums)
     growth = constant("growth", values.device)[: values.shape[0]]
     growth = growth[:, None] if values.ndim > 3 else growth
     return ((values * growth).cumsum(0) + sums) / growth

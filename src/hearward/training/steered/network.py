@@ -44,7 +44,6 @@ from hearward.training.steered.layers import (
     Memory,
     Neighbours,
     Overview,
-    combined,
     dense,
     latest,
     reshaped,
@@ -94,7 +93,7 @@ class Estimate(NamedTuple):
     sounding: Tensor
     """(rows, 1, 1)"""
     trust: Tensor
-    """(rows, bands, kinds): how far each cell was trusted in the end."""
+    """(rows, kinds, bands): how far each cell was trusted in the end."""
 
 
 class SteeredNetwork(nn.Module):
@@ -146,7 +145,7 @@ class SteeredNetwork(nn.Module):
         return State(*(self.voice.bias.new_zeros(*streams, *shape) for shape in shapes))
 
     def forward(self, cells: Cells, state: State) -> tuple[Estimate, State]:
-        sounding = (cells.levels.amax((-2, -1), keepdim=True) > SILENCE).float()
+        sounding = (1e6 * (cells.levels.amax((-2, -1), keepdim=True) - SILENCE)).clamp(0, 1)
         loudness, level_sums = level_features(cells.levels, sounding, state.last_levels, state.level_sums)
         spectrum = self._describe_spectrum(cells, loudness)
         context, *context_state = self.context(spectrum, state.context, state.context_cell)
@@ -165,7 +164,7 @@ class SteeredNetwork(nn.Module):
         mass, lift = (
             fading_sums(new[..., :DECAYS, :], old) for new, old in zip(moments, state[-2:], strict=True)
         )
-        elevation_deg = combined(gains.new_ones(1, DECAYS), gains * lift / (mass + 0.1), shift)
+        elevation_deg = (gains * lift / (mass + 0.1)).sum(-2, keepdim=True) + shift
         doubt = dense(context, -2 * self.voice.weight, -2 * self.voice.bias)
         # The softplus is the log of a sigmoid, in a form that stays finite in a graph.
         estimate = Estimate(logits - softplus(doubt), doubt, elevation_deg, sounding, trust)
@@ -191,8 +190,8 @@ class SteeredNetwork(nn.Module):
     def _first_look(self, cells: Cells, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """The sharpened maps, and each sector's evidence from them."""
         trust, sharpness = _shares(self.first_trust, hidden, self.widths.first_sums)
-        sharp = torch.softmax(cells.fits * torch.exp(3.5 * sharpness), -1)
-        mass = trust.transpose(-2, -1) @ sharp @ _over_rings(cells, 0)
+        sharp = torch.softmax(cells.fits * torch.exp(3.5 * sharpness).transpose(-2, -1), -1)
+        mass = _by_ring(trust @ sharp).sum(-2)
         layer, sums = self.first_evidence, (mass / (mass + 0.5).sqrt()).transpose(-2, -1)
         bias = _place(self.first_place, cells) + layer.bias
         return sharp, dense(layer.gather(sums), 3 * layer.weight, bias, relu)
@@ -200,9 +199,10 @@ class SteeredNetwork(nn.Module):
     def _reconsider(self, cells: Cells, hidden: Tensor, sharp: Tensor, first: Tensor) -> Tensor:
         """Describe each cell again, knowing how well it agrees with the first belief."""
         beliefs = dense(first, 3 * self.beliefs.weight, 3 * self.beliefs.bias - 1, torch.sigmoid)
-        beliefs = reshaped(beliefs, 2, AZIMUTHS, self.widths.beliefs)
-        beliefs = beliefs.repeat(*[1] * (beliefs.ndim - 2), cells.ring_moments.shape[-1], 1)
-        agreement = combined(sharp, beliefs, sharp.new_full((1,), 0.01)).log()
+        on_rings = (
+            reshaped(beliefs, 2, 1, AZIMUTHS * self.widths.beliefs) * cells.ring_moments[..., 0, :, None]
+        )
+        agreement = (sharp @ on_rings.reshape(*first.shape[:-2], -1, self.widths.beliefs) + 0.01).log()
         # The layer takes 1 more than each agreement.
         bias = self.second_cells.bias + self.second_cells.weight[:, self.widths.cells :].sum(1)
         return dense(torch.cat([hidden, agreement], -1), self.second_cells.weight, bias, relu)
@@ -211,10 +211,9 @@ class SteeredNetwork(nn.Module):
         self, cells: Cells, sharp: Tensor, trust: Tensor, plain_trust: Tensor, first: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each sector's evidence, and the mass and first moment over the rings, which give the elevation."""
-        count, layer = self.widths.second_sums, self.second_evidence
-        sums, plain = trust.transpose(-2, -1) @ sharp, plain_trust.transpose(-2, -1) @ cells.fits
-        mass, lift = sums @ _over_rings(cells, 0), sums @ _over_rings(cells, 1)
-        plain = reshaped(plain, 2, count, cells.ring_moments.shape[-1], AZIMUTHS).amax(-2)
+        layer, sums = self.second_evidence, _by_ring(trust @ sharp)
+        mass, lift = sums.sum(-2), (sums * cells.ring_moments[..., 1:, :, None]).sum(-2)
+        plain = _by_ring(plain_trust @ cells.fits).amax(-2)
         root = (mass + 0.5).sqrt()
         sums = torch.cat([mass / root, lift / root, plain], -2).transpose(-2, -1)
         weight = layer.weight * self._second_scales
@@ -239,13 +238,11 @@ def _place(layer: nn.Linear, cells: Cells) -> Tensor:
 
 
 def _shares(layer: nn.Linear, hidden: Tensor, count: int) -> list[Tensor]:
-    """The layer's first `count` outputs and the rest, from 0 to 1, as (rows, bands, kinds)."""
-    parts = slice(count), slice(count, None)
-    return [dense(hidden, layer.weight[part], layer.bias[part], torch.sigmoid) for part in parts]
+    """The layer's first `count` outputs and the rest, from 0 to 1, as (rows, kinds, bands)."""
+    shares = dense(hidden, layer.weight, layer.bias, torch.sigmoid).transpose(-2, -1)
+    return [shares[..., :count, :], shares[..., count:, :]]
 
 
-def _over_rings(cells: Cells, moment: int) -> Tensor:
-    """The matrix that takes maps to a moment at each azimuth. So an array may have any number of rings."""
-    alike, streams = torch.eye(AZIMUTHS, device=cells.fits.device), cells.ring_moments.shape[:-2]
-    by_ring = cells.ring_moments[..., moment, :].reshape(*streams, -1, 1, 1) * alike
-    return by_ring.reshape(*streams, -1, AZIMUTHS)
+def _by_ring(maps: Tensor) -> Tensor:
+    """As (rows, kinds, rings, azimuths). An array may have any number of rings."""
+    return maps.reshape(*maps.shape[:-1], -1, AZIMUTHS)

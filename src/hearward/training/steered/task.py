@@ -19,7 +19,7 @@ from hearward.methods.steering import GRID_DEG
 from hearward.simulation.random_arrays import random_array, random_body
 from hearward.simulation.waveform import Sounds
 from hearward.training.calibration import best_calibration, best_threshold, peaks_of
-from hearward.training.steered.features import Cells, Tables, cut_strips, joined, observe
+from hearward.training.steered.features import Cells, Tables, in_steps, joined, observe
 from hearward.training.steered.model import describe, load_network, save_model, scores_of
 from hearward.training.steered.network import Estimate, State, SteeredNetwork
 from hearward.training.steered.rooms import FRAMES, NO_TALKER_DEG, PLANS, KeptRooms, RoomParts, draw_room, mix
@@ -91,7 +91,7 @@ class Batch(NamedTuple):
         for room in rooms:
             spectra, *truth = mix(room, plans)
             tables = Tables(*(room[name] for name in Tables._fields))
-            heard.append(observe(cut_strips(spectra, len(truth[0])), tables))
+            heard.append(observe(in_steps(spectra, len(truth[0])), tables))
             truths.append(truth)
         return cls(joined(heard), *(torch.cat(each).transpose(0, 1) for each in zip(*truths, strict=True)))
 

@@ -1,0 +1,1 @@
+"""Translates an ONNX graph for LiteRT, which starts each operation in a small part of ONNX Runtime's time."""
