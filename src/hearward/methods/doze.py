@@ -30,9 +30,9 @@ class Doze:
         """The network must run for at least so many more. At 0, ask `steady_steps`."""
         self._recent: deque[np.ndarray] = deque(maxlen=USUAL_STEPS)
 
-    def note(self, spectra: np.ndarray, doubts: list[float]) -> None:
-        """Take what the network has just heard, and its log odds against a voice at each step."""
-        for doubt in doubts:
+    def note(self, spectra: np.ndarray, hints: list[list[float]]) -> None:
+        """Take what the network has just heard, and each step's hints, led by its log odds against a voice."""
+        for doubt, _, _, _ in hints:
             self.steps_awake = self.steps_awake - 1 if doubt > LEAST_DOUBT else QUIET_STEPS
         if self.steps_awake < USUAL_STEPS:
             self._recent += list(strip_powers(spectra[-STRIDE * USUAL_STEPS :]))

@@ -13,6 +13,7 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.directions import azimuth_gap_deg, azimuth_of, elevation_of, unit_vector
 from hearward.methods.base import Scores
+from hearward.methods.steering import STRIDE
 from hearward.methods.streams import Stream
 
 # Takes a direction, as a row, to the second view, where +z is +x.
@@ -20,7 +21,12 @@ ON_ITS_SIDE = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
 SIDE_RINGS = ((0, (-50, -25, 0, 25, 50)), (0.15, (-50, -32, -16, 0, 16, 32, 50)))
 # Beyond these elevations the second view is believed, if this share of trusted cells has lately leant there.
 TOP_DEG, BOTTOM_DEG, TOP_SHARE, BOTTOM_SHARE = 58.0, -33.0, 0.11, 0.16
-FADING, LEAST_TRUST, HOLD_STEPS = 0.85, 2.0, 30
+FADING, LEAST_TRUST = 0.85, 2.0
+# The second view goes on for so many steps after a lean, or for the fewer until it has found a talker.
+HOLD_STEPS, TRIAL_STEPS = 30, 6
+# Some rooms always lean a little. So each look in vain raises the shares by a factor, up to a limit, and
+# each step without a look lowers them again.
+WARIER, WARIEST, BOLDER = 1.03, 1.8, 0.9997
 LEAST_SCORE = 0.2
 # Between these the first view has the right azimuth. Beyond them, it may have a weak peak anywhere.
 LOST_BELOW_DEG, LOST_ABOVE_DEG = -50.0, 74.0
@@ -65,54 +71,51 @@ class SteepTalkers:
         self._top = self._bottom = self._trust = 0.0
         self._top_steps = self._bottom_steps = 0
         self._held_deg: dict[bool, float] = {}
-        self._is_fresh = True
+        self._is_fresh, self._hold_steps, self._wariness = True, TRIAL_STEPS, 1.0
 
-    def add(self, scores: Scores, spectra: np.ndarray, leanings: np.ndarray, doubts: list[float]) -> None:
-        """`leanings` has each step's trust in cells that lean up, in those that lean down, and in all."""
-        believed: list[tuple[bool, bool]] = []
-        for step, (top, bottom, trust) in enumerate(leanings.tolist()):
-            if doubts[step] > 0:  # no voice
+    def add(self, scores: Scores, spectra: np.ndarray, hints: list[list[float]]) -> None:
+        """A step's `hints` are its doubt of a voice, and its trust in cells that lean up, down and any way."""
+        for step, (doubt, top, bottom, trust) in enumerate(hints):
+            if doubt > 0:
                 top = bottom = trust = 0.0
             self._top, self._bottom = FADING * self._top + top, FADING * self._bottom + bottom
             self._trust = FADING * self._trust + trust
-            trust = self._trust + LEAST_TRUST
+            trust = self._wariness * (self._trust + LEAST_TRUST)
             if self._top > TOP_SHARE * trust:
-                self._top_steps = HOLD_STEPS
+                self._top_steps = self._hold_steps
             if self._bottom > self._bottom_share * trust:
-                self._bottom_steps = HOLD_STEPS
+                self._bottom_steps = self._hold_steps
             if self._top_steps or self._bottom_steps:
-                believed.append((self._top_steps > 0, self._bottom_steps > 0))
+                assert scores.elevation_deg is not None
+                self._look(spectra[STRIDE * step :][:STRIDE], scores.values[step], scores.elevation_deg[step])
                 self._top_steps -= self._top_steps > 0
                 self._bottom_steps -= self._bottom_steps > 0
-            elif believed or not self._is_fresh:
-                self._look(scores, spectra, step, believed)
-                believed, self._is_fresh = [], True
-        if believed:
-            self._look(scores, spectra, len(doubts), believed)
+            else:
+                self._is_fresh, self._hold_steps = True, TRIAL_STEPS
+                self._wariness = max(BOLDER * self._wariness, 1.0)
 
-    def _look(self, scores: Scores, spectra: np.ndarray, end: int, believed: list[tuple[bool, bool]]) -> None:
-        """Run the second view on the steps before `end` for which `believed` says which poles count."""
-        if not believed:
-            return
-        assert scores.elevation_deg is not None
+    def _look(self, spectra: np.ndarray, values: np.ndarray, elevations_deg: np.ndarray) -> None:
+        """Run the second view for one step, and put its talkers into the first's scores and elevations."""
         view = self._view = self._view or self._open_view()
         if self._is_fresh:
             view.reset()
-        self._is_fresh, first = False, end - len(believed)
-        stride = len(spectra) // len(scores.values)
-        values, elevations_deg, *_ = view(spectra[first * stride : end * stride])
-        for row, (top, bottom) in enumerate(believed):
-            talkers = [
-                each
-                for each in self._peaks(values[row], elevations_deg[row])
-                if (top and each.elevation_deg > TOP_DEG) or (bottom and each.elevation_deg < BOTTOM_DEG)
-            ]
-            own = scores.values[first + row], scores.elevation_deg[first + row]
-            if lost := [talker.score for talker in talkers if talker.is_lost]:
-                np.power(own[0], 1 + 3 * max(lost), out=own[0])
-            for talker in sorted(talkers):
-                if talker.is_lost or not self._lift(*own, talker):
-                    self._paint(*own, talker)
+            self._is_fresh = False
+        (side_values,), (side_elevations_deg,), _ = view(spectra)
+        talkers = [
+            each
+            for each in self._peaks(side_values, side_elevations_deg)
+            if (self._top_steps and each.elevation_deg > TOP_DEG)
+            or (self._bottom_steps and each.elevation_deg < BOTTOM_DEG)
+        ]
+        if talkers:
+            self._hold_steps, self._wariness = HOLD_STEPS, 1.0
+        elif self._hold_steps == TRIAL_STEPS:
+            self._wariness = min(WARIER * self._wariness, WARIEST)
+        if lost := [talker.score for talker in talkers if talker.is_lost]:
+            np.power(values, 1 + 3 * max(lost), out=values)
+        for talker in sorted(talkers):
+            if talker.is_lost or not self._lift(values, elevations_deg, talker):
+                self._paint(values, elevations_deg, talker)
 
     def _peaks(self, values: np.ndarray, elevations_deg: np.ndarray) -> Iterator[Steep]:
         """Those of one step of the second view, as the first would have them."""

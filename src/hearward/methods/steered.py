@@ -97,16 +97,15 @@ class Steered(Method):
             if steps := min(self._doze.steps_awake, len(spectra) // STRIDE, LONGEST_CALL):
                 parts.append(self._listen(spectra[: STRIDE * steps]))
             elif steps := self._doze.steady_steps(spectra[: STRIDE * LONGEST_CALL]):
-                parts.append(Scores(*(each[-1:].repeat(steps, 0) for each in self._latest)))
+                parts.append(Scores(*(each[-1:].repeat(steps, 0) for each in self._latest[:2] if each is not None)))
             spectra = spectra[STRIDE * steps :]
         return Scores.joined(parts)
 
     def _listen(self, spectra: np.ndarray) -> Scores:
-        values, elevation_deg, *more = self._stream(spectra)
-        scores, self._latest = Scores(values, elevation_deg), (values, elevation_deg)
-        if more:  # which a graph of format 1 does not give
-            doubts = more[0].ravel().tolist()
-            self._doze.note(spectra, doubts)
+        values, elevation_deg, hints = self._stream(spectra)
+        scores = self._latest = Scores(values, elevation_deg)
+        if hints:  # which a graph of format 1 does not give
+            self._doze.note(spectra, hints)
             if self._steep:
-                self._steep.add(scores, spectra, more[1], doubts)
+                self._steep.add(scores, spectra, hints)
         return scores

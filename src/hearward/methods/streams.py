@@ -13,9 +13,11 @@ from hearward.methods.lite import Interpreter, open_graph
 from hearward.methods.model import GRAPH_FILE, LITE_FILE, LITE_STEPS
 from hearward.methods.steering import STRIDE
 
-OUTPUTS = ["scores", "elevation_deg", "doubt", "leanings"]
-# The doubt and the three leanings end each row of a LiteRT graph's results.
-DOUBT = -4
+OUTPUTS = ["scores", "elevation_deg", "hints"]
+HINTS = 4
+
+Outputs = tuple[np.ndarray, np.ndarray, list[list[float]]]
+"""For each step. Its hints are its log odds against a voice, and its leanings: see `steep.py`."""
 
 
 class Stream(ABC):
@@ -29,8 +31,8 @@ class Stream(ABC):
         """It may be changed in place, until the next call."""
 
     @abstractmethod
-    def __call__(self, spectra: np.ndarray) -> list[np.ndarray]:
-        """From contiguous complex64 (frames, microphones, bins) to the `OUTPUTS` that the model has."""
+    def __call__(self, spectra: np.ndarray) -> Outputs:
+        """From contiguous complex64 (frames, microphones, bins)."""
 
     def reset(self) -> None:
         for values in self.state.values():
@@ -51,9 +53,11 @@ class OnnxStream(Stream):
     def state(self) -> dict[str, np.ndarray]:
         return self._graph.state
 
-    def __call__(self, spectra: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, spectra: np.ndarray) -> Outputs:
         tables = {name: table for name, table in self._tables.items() if name in self._graph.shapes}
-        return self._graph.run(spectra=spectra.take(self._heard, 1).view(np.float32), **tables)
+        heard = spectra.take(self._heard, 1).view(np.float32)
+        scores, elevation_deg, *hints = self._graph.run(spectra=heard, **tables)
+        return scores, elevation_deg, hints[0].tolist() if hints else []
 
 
 class LiteStream(Stream):
@@ -80,7 +84,7 @@ class LiteStream(Stream):
         parts = zip(self._shapes.items(), np.split(self._state, self._ends), strict=False)
         return {name: values.reshape(shape) for (name, shape), values in parts}
 
-    def __call__(self, spectra: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, spectra: np.ndarray) -> Outputs:
         if spectra.shape[1] > len(self._heard):
             spectra = spectra.take(self._heard, 1)
         spectra = spectra.view(np.float32)
@@ -93,9 +97,9 @@ class LiteStream(Stream):
                     parts.append(self._run(spectra[:frames]))
                     spectra = spectra[frames:]
             rows = np.concatenate(parts)
-        middle = (rows.shape[1] + DOUBT) // 2
+        middle = (rows.shape[1] - HINTS) // 2
         # Results keep the scores for long, and should not keep the rest with them.
-        return [rows[:, :middle].copy(), rows[:, middle:DOUBT], rows[:, DOUBT], rows[:, DOUBT + 1 :]]
+        return rows[:, :middle].copy(), rows[:, middle:-HINTS], rows[:, -HINTS:].tolist()
 
     def _run(self, spectra: np.ndarray) -> np.ndarray:
         graph, rows, state = self._graphs.get(len(spectra)) or self._open(spectra.shape)

@@ -78,12 +78,13 @@ def _lstm(
 ) -> list[Value]:
     """Step by step. It gives all the outputs, the last one, and the last cell."""
     width, outputs = output.shape[-1], []
-    weights, biases = np.dstack([inward, back]).reshape(4, width, -1), biases.reshape(2, 4, width).sum(0)
+    weight, bias = np.dstack([inward, back])[0].T, biases.reshape(2, -1).sum(0)
     for step in range(values.shape[0]):
         both = lite.joined([lite.part(values, 0, step, 1), output], 2)
+        gates = lite.product(both, weight, (*cell.shape[:2], 4 * width), bias)
         admit, show, keep, fresh = (
-            lite.unary(activation, lite.product(both, weight.T, cell.shape, bias))
-            for weight, bias, activation in zip(weights, biases, LSTM_GATES, strict=True)
+            lite.unary(activation, lite.part(gates, 2, gate * width, width))
+            for gate, activation in enumerate(LSTM_GATES)
         )
         cell = lite.binary("Add", lite.binary("Mul", keep, cell), lite.binary("Mul", admit, fresh))
         outputs.append(output := lite.binary("Mul", show, lite.unary("Tanh", cell)))

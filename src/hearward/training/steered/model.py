@@ -54,14 +54,9 @@ class Streaming(nn.Module):
         cells = observe(spectra.reshape(-1, STRIDE, *spectra.shape[1:]), Tables(*rest[: len(Tables._fields)]))
         estimate, state = self.network(cells, State(*rest[len(Tables._fields) :]))
         leanings = (cells.leanings * estimate.trust.mean(-2, keepdim=True)).sum(-1)
-        rows = (
-            scores_of(estimate, mirror_mean),
-            estimate.elevation_deg.clamp(-89, 89),
-            estimate.doubt,
-            leanings,
-        )
-        flat = (each if each.ndim == 2 else each.reshape(-1, int(each.shape[-1])) for each in rows)
-        return *flat, *state
+        scores, elevation_deg = scores_of(estimate, mirror_mean), estimate.elevation_deg.clamp(-89, 89)
+        hints = torch.cat([estimate.doubt.reshape(-1, 1), leanings], 1)
+        return scores.reshape(-1, AZIMUTHS), elevation_deg.reshape(-1, AZIMUTHS), hints, *state
 
 
 def load_network(folder: Path) -> SteeredNetwork:

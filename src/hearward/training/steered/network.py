@@ -153,7 +153,7 @@ class SteeredNetwork(nn.Module):
 
         sharp, evidence = self._first_look(cells, hidden)
         first, *first_state = self.first_memory(evidence, state.first_memory, state.first_cell)
-        hidden = self._reconsider(cells, hidden, sharp, first)
+        hidden = self._reconsider(hidden, sharp, first)
         trust, plain_trust = _shares(self.second_trust, hidden, self.widths.second_sums)
         evidence, *moments = self._second_look(cells, sharp, trust, plain_trust, first)
         array = cells.traits[..., BANDS // 4 : BANDS // 4 + 1, :]
@@ -196,13 +196,11 @@ class SteeredNetwork(nn.Module):
         bias = _place(self.first_place, cells) + layer.bias
         return sharp, dense(layer.gather(sums), 3 * layer.weight, bias, relu)
 
-    def _reconsider(self, cells: Cells, hidden: Tensor, sharp: Tensor, first: Tensor) -> Tensor:
+    def _reconsider(self, hidden: Tensor, sharp: Tensor, first: Tensor) -> Tensor:
         """Describe each cell again, knowing how well it agrees with the first belief."""
         beliefs = dense(first, 3 * self.beliefs.weight, 3 * self.beliefs.bias - 1, torch.sigmoid)
-        on_rings = (
-            reshaped(beliefs, 2, 1, AZIMUTHS * self.widths.beliefs) * cells.ring_moments[..., 0, :, None]
-        )
-        agreement = (sharp @ on_rings.reshape(*first.shape[:-2], -1, self.widths.beliefs) + 0.01).log()
+        beliefs = reshaped(beliefs, 2, AZIMUTHS, self.widths.beliefs)
+        agreement = (_by_ring(sharp).sum(-2) @ beliefs + 0.01).log()
         # The layer takes 1 more than each agreement.
         bias = self.second_cells.bias + self.second_cells.weight[:, self.widths.cells :].sum(1)
         return dense(torch.cat([hidden, agreement], -1), self.second_cells.weight, bias, relu)
