@@ -60,7 +60,7 @@ def main():
         path = Path(folder, "talk.wav")
         locate = ["hearward", "locate", path, "--format", "csv", "--array"]
         array = write_recording(path, 4, 16_000, 1)
-        imports = [sys.executable, "-c", "import numpy, soundfile, onnxruntime"]
+        imports = [sys.executable, "-c", "import numpy, soundfile, ai_edge_litert.interpreter"]
         ours_s, floor_s = np.min([(measure(*locate, array)[0], measure(*imports)[0]) for _ in range(5)], 0)
         print(f"start-up: {ours_s:.2f} s, {ours_s / floor_s:.2f} times the imports' {floor_s:.2f} s")
         for microphones, rate in itertools.product(arguments.microphones, arguments.rates):
