@@ -97,7 +97,9 @@ class Steered(Method):
             if steps := min(self._doze.steps_awake, len(spectra) // STRIDE, LONGEST_CALL):
                 parts.append(self._listen(spectra[: STRIDE * steps]))
             elif steps := self._doze.steady_steps(spectra[: STRIDE * LONGEST_CALL]):
-                parts.append(Scores(*(each[-1:].repeat(steps, 0) for each in self._latest[:2] if each is not None)))
+                parts.append(
+                    Scores(*(each[-1:].repeat(steps, 0) for each in self._latest[:2] if each is not None))
+                )
             spectra = spectra[STRIDE * steps :]
         return Scores.joined(parts)
 

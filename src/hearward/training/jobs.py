@@ -90,11 +90,8 @@ def train_phase_maps(
         first = networks[outs[0]]
         tasks: dict[Path, PhaseMapTask]
         if first.warm_start:
-            tasks = {
-                out: WarmStartTask(array, networks[out], *corpora, by_steps=bool(budget.steps))
-                for out in outs
-            }
             limit = budget or _minutes(WARM_START_MINUTES)
+            tasks = {out: WarmStartTask(array, networks[out], *corpora, budget=limit) for out in outs}
         else:
             tasks = {out: PhaseMapTask(array, networks[out], *corpora) for out in outs}
             limit = budget or Budget(frames=tasks[outs[0]].paper_frames)

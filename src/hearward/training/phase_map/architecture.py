@@ -26,6 +26,10 @@ class Architecture:
     """Whether Chakrabarty and Habets' framing and averaging apply."""
 
     @property
+    def ends_in_lstm(self) -> bool:
+        return self.context == "lstm"
+
+    @property
     def rows(self) -> list[int]:
         """What is left of the microphone axis after each convolution."""
         spans = accumulate((length - 1) * dilation for length, dilation in self.filters)

@@ -38,6 +38,8 @@ KNOT_RAD = 0.5
 # On a CPU, frames are taken a few at a time, so that their features stay in the cache.
 CHUNK_ROWS = 16_000
 MEMORY_FRAMES = (8, 100)
+# An LSTM's outputs are small, so the weights that hear them must grow large: its own, and the last layer's.
+BACK_PACE, OUTPUT_PACE = 2, 8
 
 
 def triangles(centres: np.ndarray) -> Tensor:
@@ -61,15 +63,15 @@ class Tied(nn.Module):
     gaps: Tensor
     reach: Tensor
 
-    def __init__(self, gaps: Tensor, outputs: int, inputs: int, gates: int = 1) -> None:
+    def __init__(self, gaps: Tensor, outputs: int, inputs: int, gates: int = 1, pace: float = 1) -> None:
+        """`pace` lengthens the steps that the shared weights take."""
         super().__init__()
         classes, self.sizes = len(gaps), (outputs, inputs)
         groups = gates, outputs // classes, inputs // classes
         self.register_buffer("gaps", (gaps + classes) % (2 * classes), persistent=False)
         # Near classes matter most, so their weights take the longest steps.
-        self.register_buffer(
-            "reach", 0.1 + torch.exp(-(torch.arange(2 * classes) - classes).abs() / 2), False
-        )
+        nearness = torch.exp(-(torch.arange(2 * classes) - classes).abs() / 2)
+        self.register_buffer("reach", pace * (0.1 + nearness), persistent=False)
         self.shared = nn.Parameter(torch.zeros(*groups, 2 * classes))
         self.shared_bias = nn.Parameter(torch.zeros(*groups[:2], 1))
         self.own = nn.Parameter(torch.zeros(*groups[:2], classes, groups[2], classes))
@@ -162,6 +164,10 @@ class Sketch(nn.Module):
             # A TCN never mixes its units, so each must hear many bands to know which frames to trust.
             self.across_bands, bands = Tied(gaps, HIDDEN, HIDDEN), len(self._band_bins)
             self.across_bands.start(0, random_mixing(bands, bands), bias=-torch.linspace(0, 1.5, bands))
+        elif self.architecture.ends_in_lstm:
+            # Nor has this network another layer in which to weigh a frame's classes against each other.
+            self.across_bands = Tied(gaps, HIDDEN, HIDDEN)
+            self.across_bands.start(0, torch.eye(len(self._band_bins)))
         inputs = HIDDEN
         for index, layer in enumerate(self._layers):
             if isinstance(layer, Tcn):
@@ -178,12 +184,14 @@ class Sketch(nn.Module):
                 tied.start(1, 0 * mixing, bias=frames.log())
                 tied.start(2, mixing * 3 / frames[:, None], 1)
                 tied.start(3, 0 * mixing, bias=2)
-                self.tail[f"{index}_back"] = Tied(gaps, outputs, outputs, 4)
+                self.tail[f"{index}_back"] = Tied(gaps, outputs, outputs, 4, BACK_PACE)
             else:
                 tied.start(0, mixing, 1)
             inputs = outputs
-        self.output = Tied(gaps, self.classes, inputs)
-        groups_heard, gain = inputs // self.classes, 4 if isinstance(self._layers[-1], Lstm) else 1.5
+        self.output = Tied(
+            gaps, self.classes, inputs, pace=OUTPUT_PACE if self.architecture.ends_in_lstm else 1
+        )
+        groups_heard, gain = inputs // self.classes, 4 if self.architecture.ends_in_lstm else 1.5
         self.output.start(0, torch.full((1, groups_heard), gain / groups_heard), bias=-3)
 
     def _weights_of(self, index: int) -> dict[str, Tensor]:

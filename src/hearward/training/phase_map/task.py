@@ -84,7 +84,8 @@ def paper_decoding(architecture: Architecture) -> tuple[Stft, tuple[str, int]]:
 def scene_kind(settings: PhaseMapSettings, microphones: int) -> Hashable:
     """Networks for one array that have the same kind can learn from the same batches."""
     architecture = parse_architecture(settings.arch, microphones)
-    return replace(settings, arch=""), paper_decoding(architecture)[0], not architecture.context
+    lengths = not architecture.context, settings.warm_start and architecture.ends_in_lstm
+    return replace(settings, arch=""), paper_decoding(architecture)[0], lengths
 
 
 class PhaseMapTask(Task[Examples]):

@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from hearward.arrays import MicArray
 from hearward.simulation.corpus import Corpus
 from hearward.simulation.response_bank import TRAINING, VALIDATION
+from hearward.training.loop import Budget
 from hearward.training.phase_map.kept_scenes import SCENE_FRAMES, SOUND_FRAMES, KeptScenes
 from hearward.training.phase_map.network import PhaseMapNetwork
 from hearward.training.phase_map.scenes import Examples
@@ -23,17 +24,32 @@ from hearward.training.phase_map.teacher import Teacher
 VOTE_FRAMES, VOTE_STRIDE = 128, 8
 # The votes' share of the budget grows with the number of microphones, whose phases they must combine.
 VOTES_SHARE_PER_MICROPHONE, MOST_VOTES_SHARE = 0.05, 0.35
+# They have learned all that they can by then, however long the run is.
+MOST_VOTES_MINUTES, MOST_VOTES_FRAMES = 4, 1_000_000
 # Batches of single frames grow with the frames so far, so that a short run still has many updates.
 STILL_FRAMES = 256
-SEQUENCES = 48
-# Short sequences teach directions sooner, and long ones teach how long to remember.
-SHORT_FRAMES, LONG_FRAMES, LONG_AFTER_FRAMES = 24, 64, 2_000_000
+LONG_AFTER_FRAMES = 2_000_000
 # Adam's rates, by the last part of a parameter's name. Muon trains the convolutions' weights.
 RATES = {"votes": 1e-2, "corrections": 6e-3, "shared": 6e-3, "own": 4e-5, "own_bias": 2e-4}
 OTHER_RATE, CONVOLUTION_RATE = 5e-3, 1e-2
 # Most single frames say little, and give every class a floor that swamps a running average. So a network
 # that is averaged that way is written out with steeper and lower logits, which favours its sure frames.
 STEEPER, LOWER = 2, 1
+
+
+class Style(NamedTuple):
+    """What differs between networks. Short sequences teach directions, and long ones how long to remember."""
+
+    early: tuple[int, int] = 48, 24
+    """The sequences in a batch, and their frames."""
+    late: tuple[int, int] = 48, 64
+    rates: dict[str, float] = RATES
+    label_width: float = 1.0
+    """In classes. Neighbours count as nearly right, which also makes one peak of each talker."""
+
+
+# It gathers enough evidence to part talkers whom wide labels would merge.
+LSTM_STYLE = Style((16, 96), (32, 96), RATES | {"corrections": 2e-3, "shared": 4e-3}, 0.5)
 
 
 class Growth(NamedTuple):
@@ -45,11 +61,12 @@ class Growth(NamedTuple):
     """It grows by this many at a time, since a GPU prepares anew for each size."""
     vote_frames: int
     still_frames: int
-    long_sequences: int
+    late_multiple: int
+    """Of the sequences in a late batch."""
 
 
-ON_CPU = Growth(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, SEQUENCES)
-ON_GPU = Growth(8e-3, 512, 2048, 4096, 96)
+ON_CPU = Growth(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, 1)
+ON_GPU = Growth(8e-3, 512, 2048, 4096, 2)
 
 
 class WarmStartTask(PhaseMapTask):
@@ -58,13 +75,19 @@ class WarmStartTask(PhaseMapTask):
     trains_in_phases = True
 
     def __init__(
-        self, array: MicArray, settings: PhaseMapSettings, *speech: Corpus, by_steps: bool = False
+        self,
+        array: MicArray,
+        settings: PhaseMapSettings,
+        *speech: Corpus,
+        budget: Budget = Budget(),  # noqa: B008
     ) -> None:
         super().__init__(array, settings, *speech)
         self.settings["warm_start"] = True
         share = min(VOTES_SHARE_PER_MICROPHONE * max(len(array) - 2, 1), MOST_VOTES_SHARE)
+        limits = (MOST_VOTES_MINUTES, budget.minutes), (MOST_VOTES_FRAMES, budget.frames)
+        share = min([share, *(most / limit for most, limit in limits if limit)])
         # A step of the votes is far shorter than one of the whole network.
-        self._votes_share = share / (share + (1 - share) / 8) if by_steps else share
+        self._votes_share = share / (share + (1 - share) / 8) if budget.steps else share
         self._teacher = Teacher(array, self._stft.frequencies_hz, self._grid_deg)
         self._state: Tensor | None = None
         self._is_voting = True
@@ -72,6 +95,7 @@ class WarmStartTask(PhaseMapTask):
 
     def _prepare(self) -> None:
         self._growth = ON_GPU if torch.cuda.is_available() else ON_CPU
+        self._style = LSTM_STYLE if self.architecture.ends_in_lstm else Style()
         self._choose_sizes(0)
         studio = self._studio(TRAINING, self._speech, self._stft, SOUND_FRAMES)
         self._scenes = self._kept = KeptScenes(studio, self._settings.content, self._still)
@@ -79,12 +103,13 @@ class WarmStartTask(PhaseMapTask):
 
     def _choose_sizes(self, frames: int) -> None:
         given, is_long = self._settings, frames >= LONG_AFTER_FRAMES
-        length = given.sequence_frames or (LONG_FRAMES if is_long else SHORT_FRAMES)
+        count, length = self._style.late if is_long else self._style.early
+        length = given.sequence_frames or length
         if self._still:
             grown = self._grown(frames, STILL_FRAMES, self._growth.still_frames)
             self._frames, self._batch_frames = 1, given.batch_frames or grown
         else:
-            count = self._growth.long_sequences if is_long else SEQUENCES
+            count *= self._growth.late_multiple if is_long else 1
             count = max(given.batch_frames // length, 1) if given.batch_frames else count
             self._frames, self._batch_frames = length, count * length
 
@@ -97,7 +122,9 @@ class WarmStartTask(PhaseMapTask):
         groups: dict[float, list[Tensor]] = {}
         for name, values in self.network.named_parameters():
             if not any(values is matrix for matrix in matrices):
-                groups.setdefault(RATES.get(name.rpartition(".")[2], OTHER_RATE), []).append(values)
+                groups.setdefault(self._style.rates.get(name.rpartition(".")[2], OTHER_RATE), []).append(
+                    values
+                )
         rates = [{"params": each, "lr": rate} for rate, each in groups.items()]
         adam = torch.optim.Adam(rates, betas=(0.9, 0.98), eps=1e-10, fused=True)
         return [adam, torch.optim.Muon(matrices, CONVOLUTION_RATE, weight_decay=0.01)] if matrices else [adam]
@@ -138,10 +165,8 @@ class WarmStartTask(PhaseMapTask):
         logits, state = run_quickly(network, piece.phases, state)
         if network.training:
             self._state = state.detach().float()
-        # A class's neighbours count as nearly right, which also makes one peak of each talker.
-        return binary_cross_entropy_with_logits(
-            logits.float(), (piece.active @ self.network.blur).clamp(max=1)
-        )
+        blur = self.network.blur ** (self._style.label_width**-2)
+        return binary_cross_entropy_with_logits(logits.float(), (piece.active @ blur).clamp(max=1))
 
     def _as_exported(self, logits: Tensor) -> Tensor:
         return self._steeper * logits - self._lower
