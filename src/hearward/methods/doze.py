@@ -31,7 +31,7 @@ class Doze:
         self._recent: deque[np.ndarray] = deque(maxlen=USUAL_STEPS)
 
     def note(self, spectra: np.ndarray, hints: list[list[float]]) -> None:
-        """Take what the network has just heard, and each step's hints, led by its log odds against a voice."""
+        """Take what the network has just heard, and each step's hints, led by its doubt of a voice."""
         for doubt, _, _, _ in hints:
             self.steps_awake = self.steps_awake - 1 if doubt > LEAST_DOUBT else QUIET_STEPS
         if self.steps_awake < USUAL_STEPS:

@@ -74,7 +74,7 @@ class SteepTalkers:
         self._is_fresh, self._hold_steps, self._wariness = True, TRIAL_STEPS, 1.0
 
     def add(self, scores: Scores, spectra: np.ndarray, hints: list[list[float]]) -> None:
-        """A step's `hints` are its doubt of a voice, and its trust in cells that lean up, down and any way."""
+        """A step's hints are its doubt of a voice, and its trust in cells that lean up, down and any way."""
         for step, (doubt, top, bottom, trust) in enumerate(hints):
             if doubt > 0:
                 top = bottom = trust = 0.0
