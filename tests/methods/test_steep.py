@@ -1,5 +1,7 @@
 """The whole sphere, in pyroomacoustics' rooms."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pyroomacoustics as pra
 import pytest
@@ -7,6 +9,8 @@ from scipy.spatial.transform import Rotation
 
 import hearward
 from hearward.directions import unit_vector
+from hearward.methods import Scores
+from hearward.methods.steep import SteepTalkers
 from hearward.methods.steered import Steered
 
 RATE = 16_000
@@ -79,6 +83,15 @@ def test_a_level_talker_costs_no_second_view(voice, monkeypatch):
     assert any(
         frame.talkers for frame in locator.push(record(RING, (unit_vector(70, 25), voice[: 2 * RATE])))
     )
+
+
+@pytest.mark.parametrize(("top", "fewest", "most"), [(1.5, 1, 40), (5.0, 290, 300)])
+def test_a_slight_lean_that_finds_nobody_is_soon_passed_over(top, fewest, most):
+    looks, nothing = [], np.zeros((1, 64))
+    view = Mock(side_effect=lambda spectra: looks.append(spectra) or (nothing, nothing, []))
+    steep = SteepTalkers(hearward.MicArray(RING), np.arange(64) * 360 / 64, lambda: view)
+    steep.add(Scores(*np.zeros((2, 300, 64))), np.zeros((600, 6, 257)), [[-5, top, 0, 10]] * 300)
+    assert fewest <= len(looks) <= most
 
 
 @pytest.mark.parametrize(("tilt_deg", "azimuth_deg"), [(40, 45), (40, 135), (40, 200), (65, 30), (25, 330)])

@@ -109,9 +109,11 @@ def test_a_network_that_is_averaged_recursively_is_written_out_steeper(arch, ste
     ("has_gpu", "arch", "sizes"),
     [
         (False, "cnn", [128, 128, 768, 2048]),
-        (False, "cnn-lstm", [128, 128, 48 * 24, 48 * 64]),
+        (False, "cnn-tcn", [128, 128, 48 * 24, 48 * 64]),
+        (False, "cnn-lstm", [128, 128, 16 * 96, 32 * 96]),
         (True, "cnn", [128, 1536, 4096, 4096]),
-        (True, "cnn-lstm", [128, 1536, 48 * 24, 96 * 64]),
+        (True, "cnn-tcn", [128, 1536, 48 * 24, 96 * 64]),
+        (True, "cnn-lstm", [128, 1536, 16 * 96, 64 * 96]),
     ],
 )
 def test_updates_grow_further_on_a_gpu(has_gpu, arch, sizes, monkeypatch):
@@ -121,3 +123,28 @@ def test_updates_grow_further_on_a_gpu(has_gpu, arch, sizes, monkeypatch):
     for frames, size in zip((0, 200_000, 1_000_000, 5_000_000), sizes, strict=True):
         task.begin_step(frames, frames / 10_000_000)
         assert task.frames_per_step == size
+
+
+def warm_settings(arch):
+    return phase_map_task.PhaseMapSettings(arch, phase_map_task.TrainingSet("noise")).for_recipe(False)
+
+
+@pytest.mark.parametrize(
+    ("budget", "share"),
+    [(loop.Budget(minutes=5), 0.35), (loop.Budget(minutes=80), 0.05), (loop.Budget(frames=10**8), 0.01)],
+)
+def test_a_long_run_gives_the_votes_no_more_than_they_need(budget, share):
+    task = warm_start.WarmStartTask(load_array("grid:3x3:42mm"), warm_settings("cnn"), budget=budget)
+    for progress, frames in (0.99 * share, warm_start.VOTE_FRAMES), (1.01 * share, warm_start.STILL_FRAMES):
+        task.begin_step(0, progress)
+        assert task.frames_per_step == frames
+
+
+def test_networks_share_batches_only_if_they_ask_for_the_same():
+    asked = {}
+    for arch in "cnn", "cnn-tcn", "cnn-lstm", "cnn-lstm-b", "cnn-lstm-b-prime":
+        task = warm_start.WarmStartTask(load_array(PAIR), warm_settings(arch))
+        task.begin_step(0, 0.5)
+        kind = phase_map_task.scene_kind(warm_settings(arch), 2)
+        assert asked.setdefault(kind, task.frames_per_step) == task.frames_per_step
+    assert len(asked) == 3
