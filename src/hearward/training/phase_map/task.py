@@ -26,6 +26,7 @@ from hearward.training.phase_map.model import save_model
 from hearward.training.phase_map.network import PhaseMapNetwork
 from hearward.training.phase_map.scenes import Examples, PublishedScenes, TrainingSet
 from hearward.training.phase_map.sounds import Studio
+from hearward.training.precision import has_16_bits
 from hearward.training.task import Task
 
 CLASS_WIDTH_DEG = 5
@@ -218,11 +219,5 @@ class PhaseMapTask(Task[Examples]):
 def run_quickly(
     network: torch.nn.Module, phases: torch.Tensor, *rest: Any
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Products are in 16 bits on a processor that has instructions for them, which doubles its speed."""
-    native = (
-        torch.cpu.get_capabilities().get("avx512_bf16", False)
-        if phases.is_cpu
-        else torch.cuda.is_bf16_supported(False)
-    )
-    with torch.autocast(phases.device.type, torch.bfloat16, enabled=native):
+    with torch.autocast(phases.device.type, torch.bfloat16, enabled=has_16_bits(phases)):
         return network(phases, *rest)

@@ -20,6 +20,7 @@ from hearward.separation.post_filter import FAMILY
 from hearward.simulation.waveform import Sounds
 from hearward.storage import atomic
 from hearward.training.export import trace, write_model
+from hearward.training.precision import has_16_bits
 from hearward.training.separation.examples import FRAME, THIRD_OCTAVES, draw_example
 from hearward.training.separation.network import Carried, PostFilterNetwork
 from hearward.training.task import Task
@@ -116,7 +117,7 @@ class PostFilterTask(Task[Crops]):
 
     def loss(self, network: torch.nn.Module, piece: Crops) -> Tensor:
         beam = piece["beam"]
-        is_quick = network.training and beam.is_cpu and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        is_quick = network.training and beam.is_cpu and has_16_bits(beam)
         clues = (piece[name].to(torch.bfloat16 if is_quick else torch.float32) for name in CLUES)
         with torch.autocast("cpu", torch.bfloat16, enabled=is_quick):
             gains = network(*clues, *Carried.zeros(len(beam), beam.device))[0]
