@@ -94,7 +94,9 @@ def test_the_description_and_the_onnx_graph_are_enough(tmp_path, audio, block):
     np.testing.assert_allclose(scores(tmp_path), scores(None), atol=1e-4)
 
 
-@pytest.mark.parametrize("damage", ["of other weights", "cut short", "empty", "a bit flipped", "text"])
+@pytest.mark.parametrize(
+    "damage", ["of other weights", "cut short", "empty", "a bit flipped", "of no known packing", "text"]
+)
 def test_litert_graphs_that_are_not_the_model_s_are_named(tmp_path, damage):
     file = shutil.copytree(DEFAULT_MODEL, tmp_path / "model") / "litert.npz"
     own = file.read_bytes()
@@ -104,6 +106,7 @@ def test_litert_graphs_that_are_not_the_model_s_are_named(tmp_path, damage):
             "cut short": own[:-5000],
             "empty": b"",
             "a bit flipped": own[:50_000] + bytes([own[50_000] ^ 1]) + own[50_001:],
+            "of no known packing": own.replace(b"PK\1\2-\3-\0\0\0\x08", b"PK\1\2-\3-\0\0\0\x09"),
             "text": b"[]",
         }[damage]
     )
@@ -111,7 +114,7 @@ def test_litert_graphs_that_are_not_the_model_s_are_named(tmp_path, damage):
         hearward.Locator(RING, model=file.parent)
 
 
-@pytest.mark.parametrize("start", ["", "import os; os.close(2); "])
+@pytest.mark.parametrize("start", ["", "import os; os.close(2); ", "import os; os.close(0); os.close(2); "])
 def test_opening_the_default_model_prints_nothing_and_leaves_stderr_as_it_was(start):
     ending = "print('open')" if start else "import sys; print('open', file=sys.stderr)"
     code = f"{start}import hearward; hearward.Locator('{RING}'); {ending}"

@@ -1,5 +1,6 @@
 """The whole sphere, in pyroomacoustics' rooms."""
 
+import shutil
 from unittest.mock import Mock
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial.transform import Rotation
 import hearward
 from hearward.directions import unit_vector
 from hearward.methods import Scores
+from hearward.methods.model import DEFAULT_MODEL
 from hearward.methods.steep import SteepTalkers
 from hearward.methods.steered import Steered
 
@@ -75,6 +77,15 @@ def test_two_talkers_under_a_drone_are_two_tracks(voice):
     frames = hearward.locate(audio, SOLID, RATE).frames[16:]
     assert len(errors_deg(frames, first)) == 2
     assert max(min(errors_deg(frames, each)) for each in (first, second)) < 10
+
+
+@pytest.mark.parametrize("left_out", ["nothing", "litert.npz"])
+def test_the_second_view_needs_the_folder_no_more(voice, tmp_path, left_out):
+    folder = shutil.copytree(DEFAULT_MODEL, tmp_path / "model", ignore=shutil.ignore_patterns(left_out))
+    locator, above = hearward.Locator(RING, model=folder), unit_vector(40, 81)
+    shutil.rmtree(folder)
+    (error_deg,) = errors_deg(locator.push(record(RING, (above, voice[: 2 * RATE]))), above)
+    assert error_deg < 10
 
 
 def test_a_level_talker_costs_no_second_view(voice, monkeypatch):

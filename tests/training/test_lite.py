@@ -30,7 +30,7 @@ def assert_runs_as_torch(folder, array, spectra):
     with torch.no_grad():
         expected = Streaming(network)(*map(torch.from_numpy, inputs), *network.first_state())
     for found, wanted in zip([*stream(spectra), *stream.state.values()], expected, strict=True):
-        np.testing.assert_allclose(found.ravel(), wanted.ravel(), atol=2e-3, rtol=1e-3)
+        np.testing.assert_allclose(np.ravel(found), wanted.ravel(), atol=2e-3, rtol=1e-3)
 
 
 def noise(rng, steps, microphones):

@@ -45,7 +45,7 @@ class Steered(Method):
         numbers("the slope of the calibration", self.calibration[0], 0.01, 20)
         self._tuning = Tuning(**description.settings.get("tuning", {}))
         self._tuning.check(self.stft)
-        self._folder, self._stream = folder, open_stream(folder)
+        self._stream = open_stream(folder)
         if "first_memory" in self._stream.state:
             self.memory_sectors = self._stream.state["first_memory"].shape[-2]
         self._working: tuple[int, ...] = ()
@@ -69,7 +69,7 @@ class Steered(Method):
 
     def _open_side_view(self) -> Stream:
         tuning = self._tuning._replace(other_rings=SIDE_RINGS)
-        return self._steer(open_stream(self._folder), tuning, ON_ITS_SIDE)
+        return self._steer(self._stream.another(), tuning, ON_ITS_SIDE)
 
     def reset(self) -> None:
         self._stream.reset()

@@ -1,15 +1,15 @@
 """Runs one stream through a `steered` model: by its LiteRT graphs, or else by its slower ONNX one."""
 
+import copy
 import math
 import zlib
 from abc import ABC, abstractmethod
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from hearward.errors import HearwardError
-from hearward.methods.lite import Interpreter, open_graph
+from hearward.methods.lite import PARTS, Interpreter, open_graph
 from hearward.methods.model import GRAPH_FILE, LITE_FILE, LITE_STEPS
 from hearward.methods.steering import STRIDE
 
@@ -34,6 +34,10 @@ class Stream(ABC):
     def __call__(self, spectra: np.ndarray) -> Outputs:
         """From contiguous complex64 (frames, microphones, bins)."""
 
+    @abstractmethod
+    def another(self) -> "Stream":
+        """A second stream of the same weights, whatever has become of their folder. It has no tables yet."""
+
     def reset(self) -> None:
         for values in self.state.values():
             values.fill(0)
@@ -48,6 +52,12 @@ class OnnxStream(Stream):
         from hearward.methods.graph import Graph  # late, since ONNX Runtime is slow to import
 
         self._graph = Graph(folder, OUTPUTS)
+
+    def another(self) -> Stream:
+        other = copy.copy(self)
+        other._graph = copy.copy(self._graph)
+        other._graph.state = {name: np.zeros_like(values) for name, values in self.state.items()}
+        return other
 
     @property
     def state(self) -> dict[str, np.ndarray]:
@@ -66,7 +76,8 @@ class LiteStream(Stream):
             with (folder / LITE_FILE).open("rb") as file:
                 self._parts = dict(np.load(file))
             is_its_own = self._parts["checksum"] == zlib.crc32((folder / GRAPH_FILE).read_bytes())
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile, zlib.error):
+            is_its_own &= all(f"{part}/{steps}" in self._parts for part in PARTS for steps in LITE_STEPS)
+        except Exception:  # zipfile's errors for a damaged archive share no narrower base
             is_its_own = False
         if not is_its_own:
             OnnxStream(folder)  # which may be the one at fault
@@ -74,6 +85,11 @@ class LiteStream(Stream):
         self._shapes = {name[6:]: each.tolist() for name, each in self._parts.items() if name[:6] == "state/"}
         self._ends = np.cumsum([math.prod(shape) for shape in self._shapes.values()])
         self._state = np.zeros(self._ends[-1], np.float32)
+
+    def another(self) -> Stream:
+        other = copy.copy(self)
+        other._state = np.zeros_like(self._state)
+        return other
 
     def hear_with(self, tables: dict[str, np.ndarray], heard: list[int]) -> None:
         super().hear_with(tables, heard)

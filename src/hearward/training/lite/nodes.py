@@ -39,14 +39,14 @@ def _one_output(lite: Operations, kind: str, inputs: list[Any], shape: Shape, gi
             return lite.transposed(first, given["perm"])
         case "Concat":
             return lite.joined(inputs, given["axis"] % len(shape))
-        case "Slice":
+        case "Slice" if len(rest) < 4 or rest[3] == 1:
             (start,), _, (axis,) = rest[:3]
             return lite.part(first, axis, start, shape[axis])
         case "Gather" if not rest[0].ndim:
             return lite.reshaped(lite.part(first, given["axis"], rest[0], 1), shape)
         case "MatMul":
             return lite.product(first, rest[0], shape)
-        case "Gemm":
+        case "Gemm" if given["alpha"] == given["beta"] == 1 and not given.get("transA"):
             right = lite.transposed(rest[0], [1, 0]) if given.get("transB") else rest[0]
             return lite.product(first, right, shape, rest[1])
         case "Einsum" if given["equation"] == b"...pms,...pns->...mns":
@@ -57,20 +57,20 @@ def _one_output(lite: Operations, kind: str, inputs: list[Any], shape: Shape, gi
             return lite.reduced("ReduceSum", lite.binary("Mul", left, right), [-4], shape)
         case "Clip":
             return lite.binary("Min", lite.binary("Max", first, rest[0]), rest[1])
-        case "Softmax":
+        case "Softmax" if given["axis"] == -1:
             return lite.softmax(first)
         case "Softplus":
             # As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow.
             over, under = (lite.binary(side, first, np.zeros(1)) for side in ("Max", "Min"))
             small = lite.unary("Exp", lite.binary("Sub", under, over))
             return lite.binary("Add", over, lite.unary("Log", lite.binary("Add", small, np.ones(1))))
-        case "MaxPool":
+        case "MaxPool" if given["strides"] == [1] and not any(given["pads"]):
             return lite.running_highest(first, given["kernel_shape"][0], shape)
-        case "CumSum":
+        case "CumSum" if rest[0] == 0:
             steps = lite.reshaped(first, (shape[0], math.prod(shape[1:])))
             sums = lite.product(np.tri(shape[0]), steps, steps.shape) if shape[0] > 1 else steps
             return lite.reshaped(sums, shape)
-    raise NotImplementedError(f"ONNX's {kind} has no translation")
+    raise NotImplementedError(f"This use of ONNX's {kind} has no translation")
 
 
 def _lstm(

@@ -32,6 +32,9 @@ LONG_AFTER_FRAMES = 2_000_000
 # Adam's rates, by the last part of a parameter's name. Muon trains the convolutions' weights.
 RATES = {"votes": 1e-2, "corrections": 6e-3, "shared": 6e-3, "own": 4e-5, "own_bias": 2e-4}
 OTHER_RATE, CONVOLUTION_RATE = 5e-3, 1e-2
+# A class's neighbours count as nearly right. A whole class of blur, as the second paper's networks have,
+# would merge the talkers of the first's small arrays.
+LABEL_WIDTH = 0.5
 # Most single frames say little, and give every class a floor that swamps a running average. So a network
 # that is averaged that way is written out with steeper and lower logits, which favours its sure frames.
 STEEPER, LOWER = 2, 1
@@ -44,12 +47,9 @@ class Style(NamedTuple):
     """The sequences in a batch, and their frames."""
     late: tuple[int, int] = 48, 64
     rates: dict[str, float] = RATES
-    label_width: float = 1.0
-    """In classes. Neighbours count as nearly right, which also makes one peak of each talker."""
 
 
-# It gathers enough evidence to part talkers whom wide labels would merge.
-LSTM_STYLE = Style((16, 96), (32, 96), RATES | {"corrections": 2e-3, "shared": 4e-3}, 0.5)
+LSTM_STYLE = Style((16, 96), (32, 96), RATES | {"corrections": 2e-3, "shared": 4e-3})
 
 
 class Growth(NamedTuple):
@@ -165,7 +165,7 @@ class WarmStartTask(PhaseMapTask):
         logits, state = run_quickly(network, piece.phases, state)
         if network.training:
             self._state = state.detach().float()
-        blur = self.network.blur ** (self._style.label_width**-2)
+        blur = self.network.blur ** (1 if self.architecture.of_second_paper else LABEL_WIDTH**-2)
         return binary_cross_entropy_with_logits(logits.float(), (piece.active @ blur).clamp(max=1))
 
     def _as_exported(self, logits: Tensor) -> Tensor:
