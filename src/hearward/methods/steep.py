@@ -23,7 +23,7 @@ SIDE_RINGS = ((0, (-50, -25, 0, 25, 50)), (0.15, (-50, -32, -16, 0, 16, 32, 50))
 TOP_DEG, BOTTOM_DEG, TOP_SHARE, BOTTOM_SHARE = 58.0, -33.0, 0.11, 0.16
 FADING, LEAST_TRUST = 0.85, 2.0
 # The second view goes on for so many steps after a lean, or for the fewer until it has found a talker.
-HOLD_STEPS, TRIAL_STEPS = 30, 6
+HOLD_STEPS, TRIAL_STEPS = 15, 6
 # Some rooms always lean a little. So each look in vain raises the shares by a factor, up to a limit, and
 # each step without a look lowers them again.
 WARIER, WARIEST, BOLDER = 1.03, 1.8, 0.9997
