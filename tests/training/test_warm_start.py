@@ -131,7 +131,14 @@ def warm_settings(arch):
 
 @pytest.mark.parametrize(
     ("budget", "share"),
-    [(loop.Budget(minutes=5), 0.35), (loop.Budget(minutes=80), 0.05), (loop.Budget(frames=10**8), 0.01)],
+    [
+        (loop.Budget(minutes=5), 0.35),
+        (loop.Budget(minutes=80), 0.05),
+        (loop.Budget(frames=10**8), 0.01),
+        (loop.Budget(minutes=80, frames=10**9), 0.05),
+        (loop.Budget(minutes=6000, frames=10**7), 0.1),
+        (loop.Budget(minutes=6000, steps=2000), 0.81),
+    ],
 )
 def test_a_long_run_gives_the_votes_no_more_than_they_need(budget, share):
     task = warm_start.WarmStartTask(load_array("grid:3x3:42mm"), warm_settings("cnn"), budget=budget)
@@ -148,3 +155,15 @@ def test_networks_share_batches_only_if_they_ask_for_the_same():
         kind = phase_map_task.scene_kind(warm_settings(arch), 2)
         assert asked.setdefault(kind, task.frames_per_step) == task.frames_per_step
     assert len(asked) == 3
+
+
+@pytest.mark.parametrize(("arch", "width"), [("cnn", 0.5), ("cnn-lstm", 0.5), ("cnn2", 1)])
+def test_labels_are_gaussians_of_their_papers_width(arch, width):
+    task = warm_start.WarmStartTask(load_array("line:3:40mm"), warm_settings(arch))
+    task.begin_step(0, 0.9)
+    logits = torch.zeros(1, 1, 37, requires_grad=True)
+    network = torch.nn.Module().eval()
+    network.forward = lambda phases, state: (logits, None)
+    task.loss(network, warm_start.Examples(torch.zeros(1, 1, 3, 257), torch.eye(37)[None, [18]])).backward()
+    labels = 0.5 - 37 * logits.grad[0, 0]
+    assert labels.tolist() == pytest.approx(np.exp(-0.5 * ((np.arange(37) - 18) / width) ** 2), abs=1e-5)

@@ -22,6 +22,8 @@ def build_network(arch: str, microphones: int | None = None, classes: int = 37) 
     match_name(arch)
     if microphones is None or microphones < 2:
         raise HearwardError(f"Only steered works for any array: give '{arch}' 2 or more microphones.")
+    if classes < 1:
+        raise HearwardError(f"A network needs 1 or more classes, not {classes}.")
     return PhaseMapNetwork(parse_architecture(arch, microphones), classes)
 
 

@@ -85,9 +85,10 @@ class WarmStartTask(PhaseMapTask):
         self.settings["warm_start"] = True
         share = min(VOTES_SHARE_PER_MICROPHONE * max(len(array) - 2, 1), MOST_VOTES_SHARE)
         limits = (MOST_VOTES_MINUTES, budget.minutes), (MOST_VOTES_FRAMES, budget.frames)
-        share = min([share, *(most / limit for most, limit in limits if limit)])
+        # Only the tightest limit is ever reached, so a looser one must not shorten the votes.
+        most_share = max((most / limit for most, limit in limits if limit), default=1)
         # A step of the votes is far shorter than one of the whole network.
-        self._votes_share = share / (share + (1 - share) / 8) if budget.steps else share
+        self._votes_share = share / (share + (1 - share) / 8) if budget.steps else min(share, most_share)
         self._teacher = Teacher(array, self._stft.frequencies_hz, self._grid_deg)
         self._state: Tensor | None = None
         self._is_voting = True
