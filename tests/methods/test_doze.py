@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hearward import load_array
 from hearward.directions import unit_vector
 from hearward.methods import doze, open_method
-from hearward.methods.streams import LiteStream
+from hearward.methods.lite_stream import LiteStream
 
 ARRAY = load_array("ring:4:35mm")
 START = 184  # the step at which the voice begins

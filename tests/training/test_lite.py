@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hearward import MicArray
+from hearward.methods.lite_stream import LiteStream
 from hearward.methods.model import ANY_SOUND_MODEL, DEFAULT_MODEL
 from hearward.methods.steering import steering_tables
-from hearward.methods.streams import LiteStream
 from hearward.training.steered.features import TUNING
 from hearward.training.steered.model import TABLE_NAMES, Streaming, describe, load_network, save_model
 from hearward.training.steered.network import SteeredNetwork, Widths

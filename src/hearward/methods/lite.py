@@ -12,6 +12,8 @@ PARTS = "settling", "running", "places"
 """Of each graph: see `training/lite/writer.py`."""
 # XNNPACK reads constants in whole vectors, and so a little past their end.
 ALIGNMENT = 64
+# Graphs share their weights, and each expects them at this offset from its own start.
+WEIGHTS_AT = 1 << 18
 _GREETING_LOCK, _HAS_GREETED = Lock(), Event()
 
 
@@ -21,7 +23,8 @@ def open_graph(
     """For spectra of this shape. What follows from the tables goes into the graph, as constants."""
     _spend_greeting(parts["greeting"])
     settling, running, places = (parts[f"{part}/{steps}"] for part in PARTS)
-    graph, settled = bytearray(running), _settle(settling, tables)
+    graph = bytearray(running).ljust(WEIGHTS_AT, b"\0") + parts["weights"].tobytes() + bytes(ALIGNMENT)
+    settled = _settle(settling, tables)
     for values, (offset_at, size_at, shape_at) in zip(settled, places.tolist(), strict=True):
         graph += bytes(-len(graph) % ALIGNMENT)
         graph[offset_at : offset_at + 8] = len(graph).to_bytes(8, "little")

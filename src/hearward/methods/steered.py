@@ -1,5 +1,7 @@
 """`steered`, the default method: one recurrent network for any array."""
 
+import logging
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +9,10 @@ import numpy as np
 from hearward.arrays import MicArray
 from hearward.methods.base import Method, Scores
 from hearward.methods.doze import Doze
-from hearward.methods.model import Description, numbers
+from hearward.methods.model import LITE_FILE, Description, numbers
 from hearward.methods.steep import ON_ITS_SIDE, SIDE_RINGS, SteepTalkers
 from hearward.methods.steering import STRIDE, Tuning, steering_tables
-from hearward.methods.streams import Stream, open_stream
+from hearward.methods.streams import OnnxStream, Stream
 
 # Steps in one call: an ONNX graph takes at most 256. A file's blocks hold this many, so none is left over.
 LONGEST_CALL = 64
@@ -29,6 +31,16 @@ def spread_out(array: MicArray, most: int) -> list[int]:
     while len(chosen) < min(most, len(array)):
         chosen.append(int(distances_m[chosen].min(0).argmax()))
     return sorted(by_place[chosen].tolist())
+
+
+def open_stream(folder: Path) -> Stream:
+    if (folder / LITE_FILE).exists():
+        if find_spec("ai_edge_litert"):
+            from hearward.methods.lite_stream import LiteStream  # late, since some platforms lack LiteRT
+
+            return LiteStream(folder)
+        logging.getLogger("hearward").info("LiteRT is not installed, so the slower ONNX Runtime is used.")
+    return OnnxStream(folder)
 
 
 class Steered(Method):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from hearward.training.lite.writer import FREE, Shape, Value, Writer
+from hearward.training.lite.writer import FREE, Shape, SharedWeights, Value, Writer
 
 # By their names in ONNX.
 UNARY = {name: name.upper() for name in ("Exp", "Log", "Relu", "Sqrt", "Tanh")} | {"Sigmoid": "LOGISTIC"}
@@ -18,8 +18,8 @@ REDUCTIONS = {"ReduceSum": "SUM", "ReduceMean": "MEAN", "ReduceMax": "REDUCE_MAX
 class Operations(Writer):
     """Each takes values of the graphs, or NumPy's arrays as constants."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, weights: SharedWeights | None = None) -> None:
+        super().__init__(weights)
         self._origins: dict[Value, Value] = {}
 
     def _origin(self, values: Any) -> Any:

@@ -10,10 +10,12 @@ import onnxruntime
 from hearward.methods.model import NEXT
 from hearward.training.lite.nodes import write_node
 from hearward.training.lite.operations import Operations
-from hearward.training.lite.writer import FREE
+from hearward.training.lite.writer import FREE, SharedWeights
 
 
-def translate(model: onnx.ModelProto, examples: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+def translate(
+    model: onnx.ModelProto, examples: Sequence[dict[str, np.ndarray]], weights: SharedWeights
+) -> dict[str, np.ndarray]:
     """`examples` are the inputs for two arrays: a length that differs between them is left free.
 
     The result takes the first input and the state, and gives a row of all outputs for each step, and the
@@ -24,7 +26,7 @@ def translate(model: onnx.ModelProto, examples: Sequence[dict[str, np.ndarray]])
         name: tuple(a if a == b else FREE for a, b in zip(each.shape, runs[1][name].shape, strict=True))
         for name, each in runs[0].items()
     }
-    writer, (audio, *given) = Operations(), examples[0]
+    writer, (audio, *given) = Operations(weights), examples[0]
     outputs = [each.name for each in model.graph.output if not each.name.startswith(NEXT)]
     kept = [name for name in given if NEXT + name in shapes]
     values: dict[str, Any] = {audio: writer.running.given(audio, shapes[audio])}

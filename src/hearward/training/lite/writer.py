@@ -7,6 +7,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from hearward.methods.lite import ALIGNMENT, WEIGHTS_AT
+
 FREE = -1
 """A length that depends on the array. LiteRT works it out when the graph is loaded."""
 Shape = Sequence[int]
@@ -24,8 +26,23 @@ class Value(NamedTuple):
 Operand = Value | np.ndarray
 
 
-class LiteGraph:
+class SharedWeights:
+    """The large constants of several graphs, each stored once. Loading puts them behind each graph."""
+
     def __init__(self) -> None:
+        self.data = bytearray()
+        self._starts: dict[bytes, int] = {}
+
+    def buffer(self, values: bytes) -> Any:
+        if values not in self._starts:
+            self._starts[values] = WEIGHTS_AT + len(self.data)
+            self.data += values + bytes(-len(values) % ALIGNMENT)
+        return schema.BufferT(None, self._starts[values], len(values))
+
+
+class LiteGraph:
+    def __init__(self, weights: SharedWeights | None = None) -> None:
+        self._weights = weights
         self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
         self._model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
         self._codes: list[int] = []
@@ -49,13 +66,13 @@ class LiteGraph:
         key = values.shape, values.dtype.kind, values.tobytes()
         if key not in self._constants:
             stored = values.astype(np.int32 if values.dtype.kind == "i" else np.float32)
-            if (
-                is_half := stored.size > 256
-                and np.abs(stored).max() < 1e4
-                and (np.half(stored) == stored).all()
-            ):
+            is_large = stored.size > 256
+            if is_half := is_large and np.abs(stored).max() < 1e4 and (np.half(stored) == stored).all():
                 stored = stored.astype(np.half)
-            data = schema.BufferT(np.frombuffer(stored.tobytes(), np.uint8))
+            if is_large and self._weights:
+                data = self._weights.buffer(stored.tobytes())
+            else:
+                data = schema.BufferT(np.frombuffer(stored.tobytes(), np.uint8))
             value = self.tensor(stored.shape, stored.dtype.name, data)
             self._constants[key] = self.add("DEQUANTIZE", [value], stored.shape) if is_half else value
         return self._constants[key]
@@ -86,8 +103,8 @@ class LiteGraph:
 class Writer:
     """What depends on the array alone is worked out once, by `settling`, and is constant in `running`."""
 
-    def __init__(self) -> None:
-        self.settling, self.running = LiteGraph(), LiteGraph()
+    def __init__(self, weights: SharedWeights | None = None) -> None:
+        self.settling, self.running = LiteGraph(), LiteGraph(weights)
         self._blanks: dict[int, Value] = {}
 
     def is_settled(self, operand: Operand | None) -> bool:
@@ -109,6 +126,7 @@ class Writer:
     def packed(self) -> dict[str, np.ndarray]:
         """Both graphs and, for each output of the first, where the second is to be told of it."""
         model = schema.Model.GetRootAs(running := self.running.packed())
+        assert len(running) <= WEIGHTS_AT, "the weights would overwrite the graph"
         places = []
         for blank in self._blanks.values():
             tensor = model.Subgraphs(0).Tensors(blank.number)

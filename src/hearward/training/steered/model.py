@@ -20,6 +20,7 @@ from hearward.storage import replacing
 from hearward.training.checkpoint import WEIGHTS_FILE
 from hearward.training.export import trace, write_model
 from hearward.training.lite.translation import least_graph, translate
+from hearward.training.lite.writer import SharedWeights
 from hearward.training.steered.features import TUNING, Tables, observe
 from hearward.training.steered.layers import round_the_circle, rows_of
 from hearward.training.steered.network import Estimate, State, SteeredNetwork, Widths
@@ -113,7 +114,8 @@ def _lite_graphs(network: SteeredNetwork, graph: onnx.ModelProto) -> dict[str, A
     state = {name: each.numpy() for name, each in network.first_state()._asdict().items()}
     parts = {f"state/{name}": np.array(each.shape) for name, each in state.items()}
     parts |= {"checksum": np.array(zlib.crc32(graph.SerializeToString())), "greeting": least_graph()}
+    weights = SharedWeights()
     for steps in LITE_STEPS:
         examples = [_inputs(steps, array) | state for array in EXAMPLE_ARRAYS]
-        parts |= {f"{name}/{steps}": each for name, each in translate(graph, examples).items()}
-    return parts
+        parts |= {f"{name}/{steps}": each for name, each in translate(graph, examples, weights).items()}
+    return parts | {"weights": np.frombuffer(weights.data, np.uint8)}
