@@ -16,8 +16,8 @@ from hearward.errors import HearwardError
 FORMAT_VERSION = 2
 GRAPH_FILE = "model.onnx"
 LITE_FILE = "litert.npz"
-# A `steered` model has a LiteRT graph for each of these numbers of steps.
-LITE_STEPS = 8, 1
+# A `steered` model has a LiteRT graph for each of these numbers of steps. Longer ones outgrow the cache.
+LITE_STEPS = 4, 1
 DESCRIPTION_FILE = "model.json"
 DEFAULT_MODEL = Path(__file__).parents[1] / "models" / "steered"
 ANY_SOUND_MODEL = DEFAULT_MODEL.with_name("any-sound")
