@@ -1,3 +1,4 @@
+import re
 from fractions import Fraction
 
 import av
@@ -178,3 +179,12 @@ def test_stereo_vorbis_that_has_merged_its_channels_phases_is_refused(tmp_path):
     soundfile.write(path := tmp_path / "a.ogg", NOISE[:RATE], RATE, compression_level=1)
     with pytest.raises(HearwardError, match="delay between its channels"):
         read(path)
+
+
+@pytest.mark.parametrize("kind", ["mp4 libopus", "mkv flac"])
+def test_a_tag_that_is_not_utf_8_does_no_harm(kind, tmp_path):
+    suffix, codec = kind.split()
+    path = encode(tmp_path / f"a.{suffix}", NOISE[:RATE].repeat(3, 1), codec, "5.1")
+    expected, data = read(path), path.read_bytes()
+    path.write_bytes(latin := re.sub(rb"(Lavf\d+)\.", b"\\1\xe9", data))
+    assert latin != data and np.array_equal(read(path), expected)

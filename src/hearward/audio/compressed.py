@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -55,6 +55,8 @@ VORBIS_BITS_PER_S = {0.045: 120_000, 0.08: 100_000, 0.12: 85_000, math.inf: 65_0
 VORBIS_FULL_RATE = 14_750
 LONGEST_OGG_PAGE = 65_307
 TAG_BYTES = 1 << 13
+# Before PyAV 19, which Python 3.10 cannot have, a tag that is not UTF-8 stopped the file from opening.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class Decoded(NamedTuple):
@@ -73,7 +75,7 @@ def read_compressed(open_file: Opener, name: str, losses: Losses, aperture_m: fl
                 f"has {len(container.streams.audio)} audio streams: only stream {stream.index} is read, "
                 "which is the first of those with the most channels."
             )
-        rate, channels = stream.rate, stream.channels
+        rate, channels = _rate_and_channels(stream)
         duration_s = container.duration / av.time_base if container.duration else None
         _require_phases(stream, aperture_m, losses)
         order = _order_written(open_file, container, stream, losses)
@@ -96,7 +98,7 @@ def read_compressed(open_file: Opener, name: str, losses: Losses, aperture_m: fl
 def decoded(open_file: Opener, losses: Losses) -> Iterator[np.ndarray]:
     """The audio as float32 pieces, with silence for whatever is missing."""
     with _audio_stream(open_file, losses) as (container, stream):
-        rate, channels, is_ogg = stream.rate, stream.channels, container.format.name == "ogg"
+        (rate, channels), is_ogg = _rate_and_channels(stream), container.format.name == "ogg"
         slack = max(SLACK_S * rate, VORBIS_SLACK * (stream.codec_context.name == "vorbis"))
         # Times count from the start of the whole file, so that a video's results match its picture.
         start_s = (container.start_time or 0) / av.time_base
@@ -137,25 +139,27 @@ def _audio_stream(
 ) -> Iterator[tuple["av.container.InputContainer", "av.AudioStream"]]:
     with open_file() as file:
         try:
-            container = av.open(
-                file, "r", options={"format_whitelist": CONTAINERS}, metadata_errors="replace"
-            )
+            container = av.open(file, "r", options={"format_whitelist": CONTAINERS}, **ANY_TAGS)
         except (av.FFmpegError, OSError) as error:
             raise HearwardError(f"{losses.label} is not audio that can be read.") from error
         with container:
             streams = [
-                one for one in container.streams.audio if one.codec_context and one.rate and one.channels
+                one for one in container.streams.audio if one.codec_context and all(_rate_and_channels(one))
             ]
             if not streams:
                 raise HearwardError(f"{losses.label} holds no audio that can be read.")
-            yield container, max(streams, key=lambda stream: stream.channels)
+            yield container, max(streams, key=lambda stream: stream.codec_context.channels)
+
+
+def _rate_and_channels(stream: "av.AudioStream") -> tuple[int, int]:
+    return stream.codec_context.rate, stream.codec_context.channels
 
 
 def _pieces(
     container: "av.container.InputContainer", stream: "av.AudioStream", losses: Losses
 ) -> Iterator[Decoded]:
     """What can be decoded, in the file's order."""
-    shape, is_untimed = (stream.rate, stream.channels), container.format.name in UNTIMED
+    shape, is_untimed = _rate_and_channels(stream), container.format.name in UNTIMED
     follows_damage, end_s, good_bytes, good_s, good_end = False, 0.0, 0, 0.0, 0
     packets, interleaver, form = container.demux(stream), av.AudioResampler("flt"), None
     while True:
@@ -217,8 +221,9 @@ def _has_last_page(open_file: Opener) -> bool:
 
 def _require_phases(stream: "av.AudioStream", aperture_m: float, losses: Losses) -> None:
     bits_per_s = max(bits for widest_m, bits in VORBIS_BITS_PER_S.items() if aperture_m <= widest_m)
-    least = bits_per_s * min(stream.rate / VORBIS_FULL_RATE, 1)
-    if stream.codec_context.name == "vorbis" and stream.channels == 2 and 0 < (stream.bit_rate or 0) < least:
+    codec = stream.codec_context
+    least = bits_per_s * min(codec.rate / VORBIS_FULL_RATE, 1)
+    if codec.name == "vorbis" and codec.channels == 2 and 0 < (codec.bit_rate or 0) < least:
         raise HearwardError(
             f"{losses.label} is stereo Vorbis of so low a quality that the delay between its channels is "
             f"lost. Encode the original again as FLAC, or with at least {math.ceil(least / 1000)} kbit/s."
@@ -229,7 +234,7 @@ def _order_written(
     open_file: Opener, container: "av.container.InputContainer", stream: "av.AudioStream", losses: Losses
 ) -> list[int] | slice:
     """Which of the decoder's channels are those that the file's writer was given, in their order."""
-    codec, channels = stream.codec_context, stream.channels
+    codec, channels = stream.codec_context, stream.codec_context.channels
     # Bytes 18 and 19 of an Opus header are its mapping family, which is 1 for loudspeakers, and its streams.
     family, streams = (codec.extradata or b"")[18:20].ljust(2) if codec.name == "opus" else (0, 0)
     if codec.name == "alac" and channels > MOST_ALAC_CHANNELS:
@@ -241,7 +246,7 @@ def _order_written(
         return slice(None)
     with open_file() as file:
         # MP4 keeps its tags at the end, where FFmpeg finds them.
-        tags = file.read(TAG_BYTES) + container.metadata.get("encoder", "").encode()
+        tags = file.read(TAG_BYTES) + container.metadata.get("encoder", "").encode(errors="replace")
     reorders = next((does for mark, does in WRITERS.items() if re.search(mark, tags, re.I | re.S)), None)
     if reorders and b"Lav" in tags and (channels, streams) in SCRAMBLED_OPUS:
         raise HearwardError(
