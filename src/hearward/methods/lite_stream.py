@@ -75,5 +75,6 @@ class LiteStream(Stream):
             graph = open_graph(self._parts, shape[0] // STRIDE, self._tables, shape)
         except (RuntimeError, ValueError) as error:
             raise ValueError(f"its sizes are not those of {GRAPH_FILE}") from error
-        self._graphs[shape[0]] = graph, *(each["index"] for each in graph.get_output_details())
+        rows, state = (each["index"] for each in graph.get_output_details())
+        self._graphs[shape[0]] = graph, rows, state
         return self._graphs[shape[0]]

@@ -43,14 +43,14 @@ class SharedWeights:
 class LiteGraph:
     def __init__(self, weights: SharedWeights | None = None) -> None:
         self._weights = weights
-        self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
-        self._model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
+        self.graph: Any = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
+        self._model: Any = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
         self._codes: list[int] = []
         self._constants: dict[tuple[Any, ...], Value] = {}
 
     def tensor(self, shape: Shape, kind: str = "float32", buffer: Any = None, name: str = "") -> Value:
         tensor = schema.TensorT(list(map(abs, shape)), TYPES.get(kind, schema.TensorType.INT32), name=name)
-        tensor.shapeSignature = shape if FREE in shape else None
+        tensor.shapeSignature = list(shape) if FREE in shape else None
         if buffer:
             tensor.buffer = len(self._model.buffers)
             self._model.buffers.append(buffer)
