@@ -11,10 +11,10 @@ from hearward.errors import HearwardError
 from hearward.methods.lite import PARTS, Interpreter, open_graph
 from hearward.methods.model import GRAPH_FILE, LITE_FILE, LITE_STEPS
 from hearward.methods.steering import STRIDE
-from hearward.methods.streams import HINTS, OnnxStream, Outputs, Stream
+from hearward.methods.streams import HINTS, ModelStream, OnnxStream, StepOutputs
 
 
-class LiteStream(Stream):
+class LiteStream(ModelStream):
     def __init__(self, folder: Path) -> None:
         try:
             with (folder / LITE_FILE).open("rb") as file:
@@ -31,7 +31,7 @@ class LiteStream(Stream):
         self._ends = np.cumsum([math.prod(shape) for shape in self._shapes.values()])
         self._state = np.zeros(self._ends[-1], np.float32)
 
-    def another(self) -> Stream:
+    def another(self) -> ModelStream:
         other = copy.copy(self)
         other._state = np.zeros_like(self._state)
         return other
@@ -45,7 +45,7 @@ class LiteStream(Stream):
         parts = zip(self._shapes.items(), np.split(self._state, self._ends), strict=False)
         return {name: values.reshape(shape) for (name, shape), values in parts}
 
-    def __call__(self, spectra: np.ndarray) -> Outputs:
+    def __call__(self, spectra: np.ndarray) -> StepOutputs:
         if spectra.shape[1] > len(self._heard):
             spectra = spectra.take(self._heard, 1)
         spectra = spectra.view(np.float32)

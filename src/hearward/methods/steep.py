@@ -14,7 +14,7 @@ from hearward.arrays import MicArray
 from hearward.directions import azimuth_gap_deg, azimuth_of, elevation_of, unit_vector
 from hearward.methods.base import Scores
 from hearward.methods.steering import STRIDE
-from hearward.methods.streams import Stream
+from hearward.methods.streams import ModelStream
 
 # Takes a direction, as a row, to the second view, where +z is +x.
 ON_ITS_SIDE = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
@@ -54,7 +54,7 @@ class Steep(NamedTuple):
 class SteepTalkers:
     """Adds them to the first view's scores."""
 
-    def __init__(self, array: MicArray, grid_deg: np.ndarray, open_view: Callable[[], Stream]) -> None:
+    def __init__(self, array: MicArray, grid_deg: np.ndarray, open_view: Callable[[], ModelStream]) -> None:
         self._array, self._grid_deg, self._open_view = array, grid_deg, open_view
         # Below a flat array that is nearer level than upright lie only mirror images.
         has_bottom = array.shape == "solid" or abs(array.front[2]) < 0.5
@@ -64,7 +64,7 @@ class SteepTalkers:
         reach_deg = elevation_of(unit_vector(grid_deg) @ ON_ITS_SIDE.T)
         is_steep = (reach_deg > TOP_DEG - grid_deg[1]) | (has_bottom & (reach_deg < BOTTOM_DEG + grid_deg[1]))
         self._may_be_steep = (is_steep | (array.shape == "flat" and not array.is_level)).tolist()
-        self._view: Stream | None = None
+        self._view: ModelStream | None = None
         self.reset()
 
     def reset(self) -> None:

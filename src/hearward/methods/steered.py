@@ -12,7 +12,7 @@ from hearward.methods.doze import Doze
 from hearward.methods.model import LITE_FILE, Description, numbers
 from hearward.methods.steep import ON_ITS_SIDE, SIDE_RINGS, SteepTalkers
 from hearward.methods.steering import STRIDE, Tuning, steering_tables
-from hearward.methods.streams import OnnxStream, Stream
+from hearward.methods.streams import ModelStream, OnnxStream
 
 # Steps in one call: an ONNX graph takes at most 256. A file's blocks hold this many, so none is left over.
 LONGEST_CALL = 64
@@ -33,7 +33,7 @@ def spread_out(array: MicArray, most: int) -> list[int]:
     return sorted(by_place[chosen].tolist())
 
 
-def open_stream(folder: Path) -> Stream:
+def open_stream(folder: Path) -> ModelStream:
     if (folder / LITE_FILE).exists():
         if find_spec("ai_edge_litert"):
             from hearward.methods.lite_stream import LiteStream  # late, since some platforms lack LiteRT
@@ -74,12 +74,12 @@ class Steered(Method):
                 self._steep = SteepTalkers(self._heard_by, self.grid_deg, self._open_side_view)
             self._start_afresh()
 
-    def _steer(self, stream: Stream, tuning: Tuning, turn: np.ndarray | None = None) -> Stream:
+    def _steer(self, stream: ModelStream, tuning: Tuning, turn: np.ndarray | None = None) -> ModelStream:
         tables = steering_tables(self._heard_by, tuning, self.grid_deg, turn)
         stream.hear_with(tables, self._heard)
         return stream
 
-    def _open_side_view(self) -> Stream:
+    def _open_side_view(self) -> ModelStream:
         tuning = self._tuning._replace(other_rings=SIDE_RINGS)
         return self._steer(self._stream.another(), tuning, ON_ITS_SIDE)
 

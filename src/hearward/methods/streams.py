@@ -9,11 +9,11 @@ import numpy as np
 OUTPUTS = ["scores", "elevation_deg", "hints"]
 HINTS = 4
 
-Outputs = tuple[np.ndarray, np.ndarray, list[list[float]]]
+StepOutputs = tuple[np.ndarray, np.ndarray, list[list[float]]]
 """For each step. Its hints are its log odds against a voice, and its leanings: see `steep.py`."""
 
 
-class Stream(ABC):
+class ModelStream(ABC):
     def hear_with(self, tables: dict[str, np.ndarray], heard: list[int]) -> None:
         """Go on with the tables of the microphones `heard`, among those of the spectra."""
         self._tables, self._heard = tables, heard
@@ -24,11 +24,11 @@ class Stream(ABC):
         """It may be changed in place, until the next call."""
 
     @abstractmethod
-    def __call__(self, spectra: np.ndarray) -> Outputs:
+    def __call__(self, spectra: np.ndarray) -> StepOutputs:
         """From contiguous complex64 (frames, microphones, bins)."""
 
     @abstractmethod
-    def another(self) -> "Stream":
+    def another(self) -> "ModelStream":
         """A second stream of the same weights, whatever has become of their folder. It has no tables yet."""
 
     def reset(self) -> None:
@@ -36,13 +36,13 @@ class Stream(ABC):
             values.fill(0)
 
 
-class OnnxStream(Stream):
+class OnnxStream(ModelStream):
     def __init__(self, folder: Path) -> None:
         from hearward.methods.graph import Graph  # late, since ONNX Runtime is slow to import
 
         self._graph = Graph(folder, OUTPUTS)
 
-    def another(self) -> Stream:
+    def another(self) -> ModelStream:
         other = copy.copy(self)
         other._graph = copy.copy(self._graph)
         other._graph.state = {name: np.zeros_like(values) for name, values in self.state.items()}
@@ -52,7 +52,7 @@ class OnnxStream(Stream):
     def state(self) -> dict[str, np.ndarray]:
         return self._graph.state
 
-    def __call__(self, spectra: np.ndarray) -> Outputs:
+    def __call__(self, spectra: np.ndarray) -> StepOutputs:
         tables = {name: table for name, table in self._tables.items() if name in self._graph.shapes}
         heard = spectra.take(self._heard, 1).view(np.float32)
         scores, elevation_deg, *hints = self._graph.run(spectra=heard, **tables)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from hearward.training.lite.operations import BINARY, REDUCTIONS, UNARY, Operations
-from hearward.training.lite.writer import Shape, Value
+from hearward.training.lite.writer import Lengths, Value
 
 LSTM_GATES = "Sigmoid", "Sigmoid", "Sigmoid", "Tanh"
 
 
 def write_node(
-    lite: Operations, kind: str, inputs: list[Any], shapes: list[Shape], attributes: dict[str, Any]
+    lite: Operations, kind: str, inputs: list[Any], shapes: list[Lengths], attributes: dict[str, Any]
 ) -> list[Value]:
     """Its outputs, which have these `shapes`."""
     if kind == "LSTM":
@@ -24,7 +24,9 @@ def write_node(
     return [_one_output(lite, kind, inputs, shapes[0], attributes)]
 
 
-def _one_output(lite: Operations, kind: str, inputs: list[Any], shape: Shape, given: dict[str, Any]) -> Value:
+def _one_output(
+    lite: Operations, kind: str, inputs: list[Any], shape: Lengths, given: dict[str, Any]
+) -> Value:
     first, *rest = inputs
     match kind:
         case _ if kind in UNARY:

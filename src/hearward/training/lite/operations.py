@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from hearward.training.lite.writer import FREE, Shape, SharedWeights, Value, Writer
+from hearward.training.lite.writer import FREE, GraphWriter, Lengths, SharedWeights, Value
 
 # By their names in ONNX.
 UNARY = {name: name.upper() for name in ("Exp", "Log", "Relu", "Sqrt", "Tanh")} | {"Sigmoid": "LOGISTIC"}
@@ -15,7 +15,7 @@ BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV", "Max": "MAXIMU
 REDUCTIONS = {"ReduceSum": "SUM", "ReduceMean": "MEAN", "ReduceMax": "REDUCE_MAX"}
 
 
-class Operations(Writer):
+class Operations(GraphWriter):
     """Each takes values of the graphs, or NumPy's arrays as constants."""
 
     def __init__(self, weights: SharedWeights | None = None) -> None:
@@ -26,7 +26,7 @@ class Operations(Writer):
         """The same values before any reshape."""
         return self._origins.get(values, values) if isinstance(values, Value) else values
 
-    def reshaped(self, values: Any, shape: Shape) -> Any:
+    def reshaped(self, values: Any, shape: Lengths) -> Any:
         origin = self._origin(values)
         for same in values, origin:
             if tuple(shape) == same.shape:
@@ -45,7 +45,7 @@ class Operations(Writer):
         options = getattr(schema, f"{name}OptionsT", schema.MaximumMinimumOptionsT)()
         return self.reshaped(self.add(BINARY[name], plain, _broadcast(plain), options), _broadcast(pair))
 
-    def reduced(self, name: str, values: Any, axes: Sequence[int], shape: Shape) -> Value:
+    def reduced(self, name: str, values: Any, axes: Sequence[int], shape: Lengths) -> Value:
         options = schema.ReducerOptionsT(keepDims=len(shape) == len(values.shape))
         return self.add(REDUCTIONS[name], [values, np.array(axes) % len(values.shape)], shape, options)
 
@@ -72,7 +72,7 @@ class Operations(Writer):
         starts[axis], shape[axis] = start % shape[axis], length
         return self.add("SLICE", [values, starts, np.array(shape)], shape)
 
-    def product(self, left: Any, right: Any, shape: Shape, bias: Any = None) -> Value:
+    def product(self, left: Any, right: Any, shape: Lengths, bias: Any = None) -> Value:
         if self.is_settled(right) and len(right.shape) == 2:
             fits = bias is not None and self.is_settled(bias) and bias.shape == right.shape[1:]
             own_bias, bias = (bias, None) if fits else (None, bias)
@@ -88,13 +88,13 @@ class Operations(Writer):
     def softmax(self, values: Any) -> Value:
         return self.add("SOFTMAX", [values], values.shape, schema.SoftmaxOptionsT(beta=1.0))
 
-    def running_highest(self, lines: Any, width: int, shape: Shape) -> Value:
+    def running_highest(self, lines: Any, width: int, shape: Lengths) -> Value:
         options = schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, filterWidth=width, filterHeight=1)
         images = self.reshaped(lines, (*lines.shape, 1))
         return self.reshaped(self.add("MAX_POOL_2D", [images], (*shape, 1), options), shape)
 
 
-def _core(shape: Shape) -> list[int]:
+def _core(shape: Lengths) -> list[int]:
     return list(dropwhile(lambda length: length == 1, shape))
 
 

@@ -11,7 +11,7 @@ from hearward.methods.lite import ALIGNMENT, WEIGHTS_AT
 
 FREE = -1
 """A length that depends on the array. LiteRT works it out when the graph is loaded."""
-Shape = Sequence[int]
+Lengths = Sequence[int]
 TYPES = {"float32": schema.TensorType.FLOAT32, "float16": schema.TensorType.FLOAT16}
 # Where a `Buffer` keeps its offset and size, and a `Tensor` its shape, in their tables of fields.
 OFFSET_FIELD, SIZE_FIELD, SHAPE_FIELD = 6, 8, 4
@@ -48,7 +48,7 @@ class LiteGraph:
         self._codes: list[int] = []
         self._constants: dict[tuple[Any, ...], Value] = {}
 
-    def tensor(self, shape: Shape, kind: str = "float32", buffer: Any = None, name: str = "") -> Value:
+    def tensor(self, shape: Lengths, kind: str = "float32", buffer: Any = None, name: str = "") -> Value:
         tensor = schema.TensorT(list(map(abs, shape)), TYPES.get(kind, schema.TensorType.INT32), name=name)
         tensor.shapeSignature = list(shape) if FREE in shape else None
         if buffer:
@@ -57,7 +57,7 @@ class LiteGraph:
         self.graph.tensors.append(tensor)
         return Value(self, len(self.graph.tensors) - 1, tuple(shape))
 
-    def given(self, name: str, shape: Shape) -> Value:
+    def given(self, name: str, shape: Lengths) -> Value:
         self.graph.inputs.append((value := self.tensor(shape, name=name)).number)
         return value
 
@@ -77,7 +77,7 @@ class LiteGraph:
             self._constants[key] = self.add("DEQUANTIZE", [value], stored.shape) if is_half else value
         return self._constants[key]
 
-    def add(self, name: str, inputs: Sequence[Value | None], shape: Shape, options: Any = None) -> Value:
+    def add(self, name: str, inputs: Sequence[Value | None], shape: Lengths, options: Any = None) -> Value:
         if (code := getattr(schema.BuiltinOperator, name)) not in self._codes:
             self._codes.append(code)
             self._model.operatorCodes.append(schema.OperatorCodeT(min(code, 127), builtinCode=code))
@@ -100,7 +100,7 @@ class LiteGraph:
         return np.frombuffer(builder.Output(), np.uint8)
 
 
-class Writer:
+class GraphWriter:
     """What depends on the array alone is worked out once, by `settling`, and is constant in `running`."""
 
     def __init__(self, weights: SharedWeights | None = None) -> None:
@@ -110,7 +110,9 @@ class Writer:
     def is_settled(self, operand: Operand | None) -> bool:
         return not (isinstance(operand, Value) and operand.graph is self.running)
 
-    def add(self, name: str, operands: Sequence[Operand | None], shape: Shape, options: Any = None) -> Value:
+    def add(
+        self, name: str, operands: Sequence[Operand | None], shape: Lengths, options: Any = None
+    ) -> Value:
         graph = self.settling if all(map(self.is_settled, operands)) else self.running
         inputs = [None if each is None else self._within(graph, each) for each in operands]
         return graph.add(name, inputs, shape, options)
