@@ -70,6 +70,6 @@ def test_the_demo_runs_where_litert_has_no_build(tmp_path):
     ],
 )
 def test_litert_is_required_only_where_it_has_a_build(platform, machine, has_a_build):
-    lines = re.findall(r'"(ai-edge-litert.*)"', (ROOT / "pyproject.toml").read_text())
+    lines = re.findall(r'"(ai-edge-litert[<>].*)"', (ROOT / "pyproject.toml").read_text())
     where = {"sys_platform": platform, "platform_machine": machine, "python_version": "3.10"}
     assert {Requirement(line).marker.evaluate(where) for line in lines} == {has_a_build}

@@ -137,7 +137,9 @@ def warm_settings(arch):
         (loop.Budget(frames=10**8), 0.01),
         (loop.Budget(minutes=80, frames=10**9), 0.05),
         (loop.Budget(minutes=6000, frames=10**7), 0.1),
-        (loop.Budget(minutes=6000, steps=2000), 0.81),
+        (loop.Budget(steps=2000), 0.81),
+        (loop.Budget(minutes=6000, steps=2000), 0.35),
+        (loop.Budget(minutes=80, steps=10**9), 0.35),
     ],
 )
 def test_a_long_run_gives_the_votes_no_more_than_they_need(budget, share):

@@ -69,6 +69,17 @@ ON_CPU = Growth(1e-3, STILL_FRAMES, VOTE_FRAMES, 2048, 1)
 ON_GPU = Growth(8e-3, 512, 2048, 4096, 2)
 
 
+def votes_share(microphones: int, budget: Budget) -> float:
+    share = min(VOTES_SHARE_PER_MICROPHONE * max(microphones - 2, 1), MOST_VOTES_SHARE)
+    limits = (MOST_VOTES_MINUTES, budget.minutes), (MOST_VOTES_FRAMES, budget.frames)
+    caps = [most / limit for most, limit in limits if limit]
+    if not budget.steps:
+        # Only the tightest limit is ever reached, so a looser one must not shorten the votes.
+        return min(share, max(caps, default=1))
+    # A step of the votes is far shorter than one of the whole network, but another limit may come first.
+    return share if caps else share / (share + (1 - share) / 8)
+
+
 class WarmStartTask(PhaseMapTask):
     network: Sketch
     max_gradient_norm = 1.0
@@ -83,12 +94,7 @@ class WarmStartTask(PhaseMapTask):
     ) -> None:
         super().__init__(array, settings, *speech)
         self.settings["warm_start"] = True
-        share = min(VOTES_SHARE_PER_MICROPHONE * max(len(array) - 2, 1), MOST_VOTES_SHARE)
-        limits = (MOST_VOTES_MINUTES, budget.minutes), (MOST_VOTES_FRAMES, budget.frames)
-        # Only the tightest limit is ever reached, so a looser one must not shorten the votes.
-        most_share = max((most / limit for most, limit in limits if limit), default=1)
-        # A step of the votes is far shorter than one of the whole network.
-        self._votes_share = share / (share + (1 - share) / 8) if budget.steps else min(share, most_share)
+        self._votes_share = votes_share(len(array), budget)
         self._teacher = Teacher(array, self._stft.frequencies_hz, self._grid_deg)
         self._state: Tensor | None = None
         self._is_voting = True
